@@ -1,0 +1,1 @@
+"""Evaluate agents with numbers that do not flatter."""

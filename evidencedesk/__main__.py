@@ -1,0 +1,3 @@
+from evidencedesk.cli import main
+
+main()

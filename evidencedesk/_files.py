@@ -1,0 +1,68 @@
+"""Reading and writing users' files, with errors that name the file and the line."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+StrPath = str | os.PathLike[str]
+
+MAX_MEGABYTES = 500
+
+
+def read_text(path: StrPath, max_megabytes: float = MAX_MEGABYTES) -> str:
+    """The text of a UTF-8 file, without a byte-order mark and with every line ending as LF."""
+    size = Path(path).stat().st_size / 1e6
+    if size > max_megabytes:
+        raise ValueError(f"{path} is {size:,.0f} MB; the limit is {max_megabytes:,g} MB.")
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def read_json(path: StrPath, max_megabytes: float = MAX_MEGABYTES) -> Any:
+    return _parse_json(read_text(path, max_megabytes), path, first_line=1)
+
+
+def read_json_lines(
+    path: StrPath, max_megabytes: float = MAX_MEGABYTES
+) -> Iterator[tuple[int, Any]]:
+    """The line number and the value of each line that is not blank."""
+    # Not splitlines(): it also breaks at U+2028, which JSON allows inside a string.
+    for number, line in enumerate(read_text(path, max_megabytes).split("\n"), start=1):
+        if line.strip():
+            yield number, _parse_json(line, path, first_line=number)
+
+
+def _parse_json(text: str, path: StrPath, first_line: int) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        raise ValueError(
+            f"{path}, line {line}: not valid JSON ({error.msg}, column {error.colno})."
+        ) from None
+    except RecursionError:
+        raise ValueError(f"{path}, line {first_line}: the JSON is nested too deeply.") from None
+
+
+def write_text(path: StrPath, text: str) -> None:
+    """Write UTF-8, whole or not at all, with the same bytes on every system."""
+    target = Path(path)
+    if target.is_dir():
+        raise ValueError(f"{path} is a folder. Give the name of a file.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{uuid4().hex}.tmp")
+    try:
+        # A model can emit half a surrogate pair; the escape is also what JSON would write.
+        draft.write_bytes(text.encode("utf-8", errors="backslashreplace"))
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: StrPath, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
