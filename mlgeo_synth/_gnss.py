@@ -115,9 +115,10 @@ def _colour(shocks: Floats, order: float) -> Floats:
     return np.fft.irfft(spectrum, size)[: len(shocks)]
 
 
-def _check_numbers(least: float = -math.inf, /, **values: object) -> None:
+def _check_numbers(least: float = -math.inf, /, **values: float) -> None:
     for name, value in values.items():
-        if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e100:
+        is_number = isinstance(value, Real) and not isinstance(value, bool)
+        if not (is_number and abs(value) < 1e100):
             raise ValueError(f"{name} must be a finite number, not {value!r}.")
         if value < least:
             raise ValueError(f"{name} must be {least} or more, not {value}.")
