@@ -1,29 +1,23 @@
 """What commands print: tables for people, JSON for programs."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
 import typer
 
+from evidencedesk._display import inert
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def _inert(value: object) -> str:
-    """Spell out control characters, so that no document or model can drive the terminal."""
-    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", str(value))
 
 
 def say(value: object = "") -> None:
-    print(_inert(value))
+    print(inert(value))
 
 
 def warn(value: object) -> None:
-    print(_inert(value), file=sys.stderr)
+    print(inert(value), file=sys.stderr)
 
 
 def print_json(value: Any) -> None:
@@ -38,7 +32,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in headings:
-        table.add_column(Text(_inert(heading)), overflow="fold")
+        table.add_column(Text(inert(heading)), overflow="fold")
     for row in rows:
-        table.add_row(*(Text(_inert(cell)) for cell in row))
+        table.add_row(*(Text(inert(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 120).print(table)

@@ -1,0 +1,25 @@
+"""Requests and replies, a client for OpenAI-compatible servers, and record and replay."""
+
+from evidencedesk._model_calls import ModelUnavailable, count_tokens
+from evidencedesk.llm._client import ChatClient
+from evidencedesk.llm._context import PromptTooLong
+from evidencedesk.llm._live import live_client, run_live
+from evidencedesk.llm._messages import Client, LLMRequest, LLMResponse, Message, Usage, quote
+from evidencedesk.llm._recording import Recorder, Replay
+
+__all__ = [
+    "ChatClient",
+    "Client",
+    "LLMRequest",
+    "LLMResponse",
+    "Message",
+    "ModelUnavailable",
+    "PromptTooLong",
+    "Recorder",
+    "Replay",
+    "Usage",
+    "count_tokens",
+    "live_client",
+    "quote",
+    "run_live",
+]
