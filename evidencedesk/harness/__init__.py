@@ -1,0 +1,41 @@
+"""Specs, cases, running, statistics, comparison and reports. It knows no domain."""
+
+from evidencedesk.harness._compare import Comparison, compare
+from evidencedesk.harness._evaluate import evaluate
+from evidencedesk.harness._fingerprint import dataset_fingerprint, fingerprint
+from evidencedesk.harness._fresh_seeds import Tolerance, measure_tolerance, redraw
+from evidencedesk.harness._gate import Verdict, gate
+from evidencedesk.harness._planning import cases_needed, trials_needed
+from evidencedesk.harness._run import Run
+from evidencedesk.harness._scoring import check_scores
+from evidencedesk.harness._statistics import Rate, mean_rate, rate, wilson_interval
+from evidencedesk.harness._task import Case, Spec, Task
+from evidencedesk.harness._trial import Trial
+from evidencedesk.harness._validation import parse_result, validate_result
+
+__all__ = [
+    "Case",
+    "Comparison",
+    "Rate",
+    "Run",
+    "Spec",
+    "Task",
+    "Tolerance",
+    "Trial",
+    "Verdict",
+    "cases_needed",
+    "check_scores",
+    "compare",
+    "dataset_fingerprint",
+    "evaluate",
+    "fingerprint",
+    "gate",
+    "mean_rate",
+    "measure_tolerance",
+    "parse_result",
+    "rate",
+    "redraw",
+    "trials_needed",
+    "validate_result",
+    "wilson_interval",
+]

@@ -1,0 +1,76 @@
+"""Find the one JSON answer in a model's text."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+_OPENING = re.compile(r'\{\s*(?:"|\}|\Z)')
+_STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+(?:"|\\?\Z)|[{}]', re.DOTALL)
+_CUT_OFF = "the reply was cut off inside its JSON"
+
+
+def find_json(text: str, keys: Collection[str] = ()) -> Any:
+    """The answer in `text`, past any reasoning, fence or prose. ValueError says why there is none.
+
+    Objects with none of `keys` are taken for prose. Two answers that differ are refused: to
+    choose between them would give the agent two guesses.
+    """
+    text = text.removeprefix("\ufeff")
+    try:
+        return _decode(text)
+    except json.JSONDecodeError:
+        text = _after_reasoning(text)
+    answers, faults = [], []
+    for candidate, closed in _objects(text):
+        try:
+            answers.append(_decode(candidate))
+        except json.JSONDecodeError as error:
+            faults.append(f"the JSON is not valid ({error.msg})" if closed else _CUT_OFF)
+    relevant = [answer for answer in answers if not answer.keys().isdisjoint(keys)]
+    if not relevant and faults:
+        raise ValueError(faults[-1])
+    if not (answers := relevant or answers):
+        raise ValueError("the reply holds no JSON object" if text.strip() else "the reply is empty")
+    if any(answer != answers[0] for answer in answers):
+        raise ValueError("the reply holds more than one JSON answer, and they differ")
+    return answers[0]
+
+
+def _after_reasoning(text: str) -> str:
+    """Some templates open the block themselves, so only its closing tag may be in the reply."""
+    _, closed, answer = text.rpartition("</think>")
+    answer, opened, _ = answer.partition("<think>")
+    if opened and not _OPENING.search(answer):
+        raise ValueError("the reply was cut off inside its reasoning")
+    if closed and not answer.strip():
+        raise ValueError("the reply holds reasoning and no answer")
+    return answer
+
+
+def _objects(text: str) -> Iterator[tuple[str, bool]]:
+    """Outermost objects only, so that a part of a broken reply never passes for the whole."""
+    position = 0
+    while opening := _OPENING.search(text, position):
+        depth, position = 0, len(text)
+        for token in _STRING_OR_BRACE.finditer(text, opening.start()):
+            depth += (token[0] == "{") - (token[0] == "}")
+            if depth == 0:
+                position = token.end()
+                break
+        yield text[opening.start() : position], depth == 0
+
+
+def _decode(text: str) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if found.setdefault(key, value) is not value and found[key] != value:
+            raise ValueError(f"the JSON gives {key!r} two different values")
+    return found

@@ -1,0 +1,99 @@
+"""Rates, intervals and the paired test. The case, never the trial, is the unit."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist, fmean
+
+SIGNIFICANT = 0.05
+Z = NormalDist().inv_cdf(1 - SIGNIFICANT / 2)
+_PSEUDO_DIFFERENCES = 0.75  # The weight of one imagined fix and one imagined break.
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A share with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.3f} [{self.low:.3f}, {self.high:.3f}]"
+
+
+def wilson_interval(successes: float, n: float) -> tuple[float, float]:
+    """The 95% interval for `successes` in `n` independent tries. It has width even at 0 and n."""
+    if not (n > 0 and 0 <= successes <= n):
+        raise ValueError(f"{successes} of {n} is not a rate.")
+    return _score_interval(successes / n, n, successes / n * (1 - successes / n), 0.25)
+
+
+def rate(successes: float, n: float) -> Rate:
+    low, high = wilson_interval(successes, n)
+    return Rate(float(successes / n), low, high)
+
+
+def mean_rate(case_rates: Iterable[float]) -> Rate:
+    """The mean of per-case rates. With every rate at 0 or 1, the interval is Wilson's.
+
+    It is the union of two generalisations of Wilson's interval, since either alone covers too
+    seldom on few cases: one adds imagined cases, and one uses the effective sample size.
+    """
+    rates = [float(value) for value in case_rates]
+    if not rates or not all(0 <= value <= 1 for value in rates):
+        raise ValueError("A mean rate needs at least one rate, each between 0 and 1.")
+    n, mean = len(rates), fmean(rates)
+    between = fmean((value - mean) ** 2 for value in rates)
+    within = fmean(value * (1 - value) for value in rates)
+    low, high = _score_interval(mean, n, between, 0.25 - within / 2)
+    if between > 1e-12:
+        effective = n * mean * (1 - mean) / between
+        other = _score_interval(mean, effective, mean * (1 - mean), 0.25)
+        low, high = min(low, other[0]), max(high, other[1])
+    return Rate(mean, low, high)
+
+
+def _score_interval(mean: float, n: float, variance: float, prior: float) -> tuple[float, float]:
+    centre = (n * mean + Z**2 / 2) / (n + Z**2)
+    half = Z * math.sqrt(n * variance + Z**2 * prior) / (n + Z**2)
+    low, high = max(0.0, min(centre - half, mean)), min(1.0, max(centre + half, mean))
+    return float(low), float(high)
+
+
+def pass_at(passes: int, trials: int, k: int) -> float:
+    """The chance that at least one of k tries passes, estimated without bias."""
+    return 1 - pass_all(trials - passes, trials, k)
+
+
+def pass_all(passes: int, trials: int, k: int) -> float:
+    """The chance that all of k tries pass, estimated without bias."""
+    if not 1 <= k <= trials:
+        raise ValueError(f"k must be between 1 and the number of trials, {trials}; got {k}.")
+    return math.comb(passes, k) / math.comb(trials, k)
+
+
+def paired_test(differences: Sequence[float]) -> tuple[tuple[float, float], float]:
+    """The 95% interval and two-sided p-value for the mean of per-case differences.
+
+    The interval is Bonett and Price's adjusted Wald interval, with lighter imagined cases.
+    Where every case passes or fails outright, the p-value is McNemar's exact one.
+    """
+    from scipy.stats import binomtest, norm
+
+    n = len(differences) + 2 * _PSEUDO_DIFFERENCES
+    centre = math.fsum(differences) / n
+    squares = math.fsum(d * d for d in differences) + 2 * _PSEUDO_DIFFERENCES
+    error = math.sqrt((squares / n - centre**2) / n)
+    mean = fmean(differences)
+    low, high = min(centre - Z * error, mean), max(centre + Z * error, mean)
+    changed = [d for d in differences if d]
+    if not changed:
+        p_value = 1.0
+    elif all(abs(d) == 1 for d in changed):
+        p_value = binomtest(changed.count(1), len(changed)).pvalue
+    else:
+        p_value = 2 * norm.sf(abs(centre) / error)
+    if p_value >= SIGNIFICANT:  # The interval must not claim what the exact test cannot.
+        low, high = min(low, 0.0), max(high, 0.0)
+    return (max(low, -1.0), min(high, 1.0)), float(p_value)

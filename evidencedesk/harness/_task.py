@@ -1,0 +1,73 @@
+"""The three nouns of an evaluation."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Agent = Callable[..., Any]
+Scorer = Callable[[Any, Any, "Spec"], Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What is asked, the shape of an answer (a pydantic model), and how close is close enough."""
+
+    name: str
+    version: int
+    text: str
+    output: "type[BaseModel]"
+    tolerances: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.output, type) and hasattr(self.output, "model_validate_json")):
+            raise TypeError("A spec's output must be a pydantic model: the class, not an instance.")
+
+
+@dataclass(frozen=True)
+class Case:
+    """One input with its truth, and the reason that the set needs it."""
+
+    id: str
+    input: Any = field(repr=False)
+    truth: Any
+    reason: str
+    tags: Sequence[str] = field(default_factory=list)
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.id, str) or not self.id.strip():
+            raise ValueError(f"A case's id must be text, such as 'C01'; got {self.id!r}.")
+        tags = [self.tags] if isinstance(self.tags, str) else list(map(str, self.tags))
+        object.__setattr__(self, "tags", sorted(tags) if isinstance(self.tags, set) else tags)
+
+
+@dataclass(frozen=True)
+class Task:
+    """`scorer(result, truth, spec)` returns `{"check name": bool}`; a pass needs every check."""
+
+    spec: Spec
+    cases: Sequence[Case]
+    scorer: Scorer
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "cases", list(self.cases))
+        if not isinstance(self.spec, Spec) or not callable(self.scorer):
+            raise TypeError("A task is Task(spec, cases, scorer): a Spec, Cases and a function.")
+        if not all(isinstance(case, Case) for case in self.cases):
+            raise TypeError("Each of a task's cases must be a Case.")
+
+
+def require_scorable(task: Task) -> None:
+    """Checked when a task is run, not when it is built, so that a draft can still be audited."""
+    if not isinstance(task, Task):
+        raise TypeError(f"Expected a Task, got {type(task).__name__}.")
+    if not task.cases:
+        raise ValueError("The task has no cases, so there is nothing to score.")
+    if len({case.id for case in task.cases}) < len(task.cases):
+        uses = Counter(case.id for case in task.cases)
+        repeated = ", ".join(name for name, count in uses.items() if count > 1)
+        raise ValueError(f"Each case needs its own id; these are repeated: {repeated}.")
