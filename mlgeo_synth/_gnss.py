@@ -79,7 +79,7 @@ def gnss_series(
     shocks = np.random.default_rng(seed).standard_normal((n_days, 3))
     noise = (
         white_mm * shocks[:, 0]
-        + flicker_mm / ten_year_scatter(FLICKER) * _colour(shocks[:, 1], FLICKER)
+        + flicker_mm / ten_year_scatter(FLICKER) * colour(shocks[:, 1], FLICKER)
         + random_walk_mm / ten_year_scatter(RANDOM_WALK) * np.cumsum(shocks[:, 2])
     )
     return pd.DataFrame(
@@ -108,7 +108,8 @@ def ten_year_scatter(order: float) -> float:
     return math.sqrt(mean_square - square_of_mean)
 
 
-def _colour(shocks: Floats, order: float) -> Floats:
+def colour(shocks: Floats, order: float) -> Floats:
+    """Independent shocks, each added to what is left of those before it."""
     # Padded to twice the length, or the record's end would wrap round to its start.
     size = 2 ** (2 * len(shocks)).bit_length()
     spectrum = np.fft.rfft(shocks, size) * np.fft.rfft(impulse_response(order, len(shocks)), size)

@@ -1,0 +1,144 @@
+"""Which days to distrust and which steps to believe, settled in turns with the noise."""
+
+import math
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from mlgeo_synth._fit.model import Model, Term
+from mlgeo_synth._fit.noise import RESOLUTION_MM, Flags, Noise
+from mlgeo_synth._gnss import Floats
+
+MAX_STEPS = 40
+_MAX_TURNS = 12
+_OUTLIER_SIGMAS = 4.5
+_OUTLIER_WINDOW = 15  # Days. A level that does not hold for half of this is no step.
+_EXCURSION_DAYS = 125  # A winter's snow on the antenna.
+_MIN_DAYS_APART = 4
+_LARGE_STEP = 8.0**2  # In (size / sigma)², like the thresholds.
+_AFTERSLIP_DAYS = (3, 10, 30, 100, 300)
+_AFTERSLIP_THRESHOLD = 12.0
+
+
+def step_threshold(n_days: int) -> float:
+    """The (size / sigma)² that noise alone reaches on some day in about 1% of records."""
+    return 22 + 2 * math.log(max(n_days / 3652, 1))
+
+
+def search(daily_mm: Floats) -> Model:
+    """The best model of a series that has NaN on its missing days."""
+    daily_mm = daily_mm.copy()
+    scatter = np.median(np.abs(np.diff(daily_mm[np.isfinite(daily_mm)]))) + RESOLUTION_MM
+    model = Model(daily_mm, Noise(scatter * np.array([0.7, 1.4, 0.2]), _trusted(daily_mm)), [])
+    amplitudes = model.noise.estimate(model.residual, model.basis)
+    tried: set[Term] = set()
+    for turn in range(_MAX_TURNS):
+        terms = model.terms
+        while days := _excursion(daily_mm, model, terms):
+            daily_mm[days] = np.nan
+            terms = [term for term in terms if term.day not in days]
+        model = Model(daily_mm, Noise(amplitudes, _trusted(daily_mm - model.curve())), terms)
+        _prune(model)
+        if turn < _MAX_TURNS - 2:  # The last turns only judge what is still on trial.
+            _add_terms(model, tried)
+        amplitudes = model.noise.estimate(model.residual, model.basis)
+        drift = np.log(amplitudes**2 @ model.noise.shapes / model.noise.spectrum)
+        if model.terms == terms and np.abs(drift).max() < 0.2:
+            break
+    return model
+
+
+def _trusted(residual_mm: Floats) -> Flags:
+    """The observed days, less those far from a running median, which follows a step."""
+    seen = np.isfinite(residual_mm)
+    values = residual_mm[seen]
+    distance = np.abs(values - median_filter(values, _OUTLIER_WINDOW, mode="mirror"))
+    sigma = max(np.quantile(distance, 0.68), 10 * RESOLUTION_MM)
+    seen[seen] = distance < _OUTLIER_SIGMAS * sigma
+    return seen
+
+
+def _excursion(daily_mm: Floats, model: Model, terms: list[Term]) -> range | None:
+    """Days on which the position left and came back. As steps, their sum would bend the trend."""
+    steps = [step for step in _beyond(step_threshold(model.n_days), model) if step in terms]
+    sizes = model.term_sizes()
+    for first in steps:
+        nearby = [step for step in steps if 0 <= step.day - first.day <= _EXCURSION_DAYS]
+        for count in range(len(nearby), 1, -1):
+            reach = np.cumsum([sizes[step] for step in nearby[:count]])
+            margin = (nearby[count - 1].day - first.day) // 4 + 1  # It seldom starts sharply.
+            start, stop = max(first.day - margin, 0), nearby[count - 1].day + margin
+            level = daily_mm - model.steady_curve()
+            before, after = (part[np.isfinite(part)] for part in (level[:start], level[stop:]))
+            if min(len(before), len(after)) >= 30:
+                net = np.median(after[:30]) - np.median(before[-30:])
+                if abs(net) < np.abs(reach).max() / 3:
+                    return range(start, stop)
+    return None
+
+
+def _beyond(strength: float, model: Model) -> list[Term]:
+    strengths = model.strengths()
+    return [step for step in model.steps() if strengths[step] > strength]
+
+
+def _mainshocks(model: Model) -> list[Term]:
+    """The steps that may have afterslip: large, and not dwarfed by one that soon follows."""
+    large, sizes = _beyond(_LARGE_STEP, model), model.term_sizes()
+    return [
+        step
+        for step in large
+        if not any(0 < o.day - step.day < 90 and abs(sizes[o]) > abs(sizes[step]) for o in large)
+    ]
+
+
+def _threshold(term: Term, n_days: int) -> float:
+    return _AFTERSLIP_THRESHOLD if term.tau_days else step_threshold(n_days)
+
+
+def _add_terms(model: Model, tried: set[Term]) -> None:
+    """Add the most likely term while there is one.
+
+    What the model lacks passes for random walk, and so hides itself. A term therefore gets in
+    once at a discount, and is judged next turn, under noise that was estimated without it.
+    """
+
+    def trial(term: Term) -> Term:
+        return Term(term.day, min(term.tau_days, 1))  # One for a step, one for all its afterslip.
+
+    def price(term: Term) -> float:
+        share = 1 if trial(term) in tried else 0.3 if term.tau_days else 0.7
+        return share * _threshold(term, model.n_days)
+
+    while len(model.steps()) < MAX_STEPS:
+        afterslip = [Term(step.day, tau) for step in _mainshocks(model) for tau in _AFTERSLIP_DAYS]
+        candidates = [term for term in afterslip + _likely_steps(model) if term not in model.terms]
+        gains = dict(zip(candidates, model.gains(candidates), strict=True))
+        if not (worthy := [term for term in candidates if gains[term] > price(term)]):
+            return
+        best = max(worthy, key=gains.__getitem__)
+        tried.add(trial(best))
+        model.fit([*model.terms, best])
+
+
+def _likely_steps(model: Model) -> list[Term]:
+    """The few days worth an exact test. A step in a gap is filed under the day after it."""
+    seen = np.flatnonzero(model.noise.seen)
+    score, variance = (values[seen] for values in model.scan())
+    for at in (0, len(seen), *np.searchsorted(seen, [term.day for term in model.terms])):
+        score[max(at - _MIN_DAYS_APART + 1, 0) : at + _MIN_DAYS_APART] = 0
+    # A step in a gap is less certain, by up to all that the noise could wander meanwhile.
+    wander = model.noise.wander()[np.diff(seen, prepend=seen[0])]
+    low, high = score**2 * variance, score**2 * (variance + wander)
+    shortlist = sorted({int(low.argmax()), *np.argsort(high)[-3:].tolist()})
+    return [Term(int(seen[at])) for at in shortlist if high[at] > step_threshold(model.n_days) / 2]
+
+
+def _prune(model: Model) -> None:
+    """Drop the weakest term until each one left earns its place. Afterslip goes with its step."""
+    while model.terms:
+        margins = {t: s / _threshold(t, model.n_days) for t, s in model.strengths().items()}
+        weakest = min(margins, key=margins.__getitem__)
+        if margins[weakest] >= 1:
+            return
+        model.fit([term for term in model.terms if weakest not in (term, Term(term.day))])
