@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -36,3 +37,14 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     for row in rows:
         table.add_row(*(Text(inert(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 120).print(table)
+
+
+def require_writable(out: Path | None, *inputs: Path | None) -> None:
+    """Refuse before the work starts, so that neither the work nor an input is lost."""
+    if out is None:
+        return
+    if out.is_dir():
+        raise ValueError(f"{out} is a folder. Give the name of a file.")
+    if out.resolve() in [path.resolve() for path in inputs if path]:
+        raise ValueError(f"{out} is also an input of this command. Write to another file.")
+    out.parent.mkdir(parents=True, exist_ok=True)

@@ -32,7 +32,8 @@ def cases_needed(
         raise ValueError("Give 1 or more trials, repeatability from 0 to 1, power from 0.5 to 1.")
     design_effect = (1 + (trials - 1) * repeatability) / trials
     variance = (pass_rate * (1 - pass_rate) + after * (1 - after)) * design_effect
-    spread = Z * math.sqrt(variance + difference**2) + NormalDist().inv_cdf(power) * variance**0.5
+    z_power = NormalDist().inv_cdf(power)
+    spread = Z * math.sqrt(variance + difference**2) + z_power * math.sqrt(variance)
     # The last term is the continuity correction, without which an exact test falls short.
     return math.ceil((spread / difference) ** 2 + 2 / abs(difference))
 

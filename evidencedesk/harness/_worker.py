@@ -28,12 +28,18 @@ _CHILD_CODE = (
     "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:];"
     "from evidencedesk.harness._worker import serve; serve()"
 )
+_loading_agent = threading.Event()  # Without this check, each child would start another.
 
 
 class Worker:
     """Runs one attempt at a time. The process is kept between them, and replaced if it is lost."""
 
     def __init__(self, packed_agent: bytes, timeout: float | None) -> None:
+        if _loading_agent.is_set():
+            raise ValueError(
+                "The agent's file starts an evaluation whenever it is imported. "
+                'Put that call under `if __name__ == "__main__":`.'
+            )
         self._packed_agent, self._timeout = packed_agent, timeout
         self._child: _Child | None = None
 
@@ -106,7 +112,8 @@ def _kill_family(process: "subprocess.Popen[bytes]") -> None:
         with suppress(psutil.Error):
             family = psutil.Process(process.pid).children(recursive=True)
     _kill_group(process.pid)
-    for member in (process, *family):
+    process.kill()
+    for member in family:
         with suppress(psutil.Error):
             member.kill()
     process.wait()
@@ -149,7 +156,9 @@ def serve() -> None:
     threading.Thread(target=_relay_until_orphaned, args=(requests, inbox), daemon=True).start()
     packed_agent, timeout = inbox.get()
     try:
+        _loading_agent.set()
         agent = pickle.loads(packed_agent)
+        _loading_agent.clear()
         while (job := inbox.get()) != _ENDED:
             given, seed = pickle.loads(job)
             _send(replies, _STARTED)

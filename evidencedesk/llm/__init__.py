@@ -1,6 +1,7 @@
 """Requests and replies, a client for OpenAI-compatible servers, and record and replay."""
 
 from evidencedesk._model_calls import ModelUnavailable, count_tokens
+from evidencedesk.llm._agent import model_agent
 from evidencedesk.llm._client import ChatClient
 from evidencedesk.llm._context import PromptTooLong
 from evidencedesk.llm._live import live_client, run_live
@@ -20,6 +21,7 @@ __all__ = [
     "Usage",
     "count_tokens",
     "live_client",
+    "model_agent",
     "quote",
     "run_live",
 ]

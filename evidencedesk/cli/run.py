@@ -1,0 +1,77 @@
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from evidencedesk.cli._loading import load_agent, load_beside, load_task
+from evidencedesk.cli._output import JsonFlag, print_json, require_writable, say, warn
+
+_INTERRUPTED = 130
+
+
+def command(
+    task: Annotated[str, Argument(help="FILE.py:task, or package.module:task.")],
+    agent: Annotated[str | None, Option(help="FILE.py:agent, a function of the input.")] = None,
+    model: Annotated[str | None, Option(help="Use this model as the agent instead.")] = None,
+    base_url: Annotated[
+        str, Option(envvar="MLGEO_LIVE_URL", help="The model's OpenAI-compatible server.")
+    ] = "http://localhost:11434/v1",
+    max_tokens: Annotated[int, Option(min=1, help="The limit on the model's reply.")] = 512,
+    temperature: Annotated[float, Option(min=0, help="The model's temperature.")] = 0.0,
+    schema: Annotated[bool, Option(help="Have the server enforce the answer's schema.")] = True,
+    trials: Annotated[int, Option(min=1, help="Attempts at each case.")] = 1,
+    concurrency: Annotated[int, Option(min=1, help="Attempts at once.")] = 1,
+    timeout: Annotated[float | None, Option(help="Stop an attempt after these seconds.")] = None,
+    journal: Annotated[Path | None, Option(help="Keep each trial here, and resume.")] = None,
+    prices: Annotated[
+        tuple[float, float] | None, Option(metavar="IN OUT", help="Prices a million tokens.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="Save the run, for compare, gate, report.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Score an agent, or a model, on a task."""
+    from evidencedesk.harness import evaluate
+    from evidencedesk.llm import ChatClient, model_agent
+
+    if (agent is None) == (model is None):
+        raise ValueError("Give either --agent FILE.py:agent or --model NAME.")
+    sources = [Path(name.rpartition(":")[0] or name) for name in (task, agent) if name]
+    require_writable(out, journal, *sources)
+    loaded = load_task(task)
+    if agent is not None:
+        function = load_agent(agent)
+    else:
+        function = model_agent(
+            ChatClient(str(model), base_url),
+            loaded.spec,
+            load_beside(task, "as_prompt"),
+            max_tokens=max_tokens,
+            temperature=temperature,
+            constrain=schema,
+        )
+    priced = {"input": prices[0], "output": prices[1]} if prices else None
+    try:
+        with redirect_stdout(sys.stderr):
+            run = evaluate(
+                *(loaded, function, trials, concurrency, timeout, journal),
+                isolate=agent is not None,
+                prices=priced,
+            )
+    except KeyboardInterrupt as interrupt:
+        if journal:
+            warn(f"Interrupted. The same command resumes from {journal}.")
+        elif partial := getattr(interrupt, "run", None):
+            warn(partial)
+            if out:
+                partial.save(kept := out.with_suffix(".partial.json"))
+                warn(f"The finished trials are in {kept}. With --journal, a run can resume.")
+        raise Exit(_INTERRUPTED) from None
+    if as_json:
+        print_json(run.to_dict())
+    else:
+        say(run)
+        say(f"Median latency: {run.latency or 0:.3g} s.")
+    if out:
+        run.save(out)

@@ -1,0 +1,1 @@
+"""Copying, executing and checking the lessons. Use it through `evidencedesk course`."""

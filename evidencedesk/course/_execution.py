@@ -1,0 +1,56 @@
+"""Execute a notebook in this Python, with the network closed."""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
+from nbformat import NotebookNode
+
+
+def offline_environment(log: Path) -> dict[str, str]:
+    """This process's environment, plus the guard that writes any connection to `log`."""
+    log.touch()
+    paths = [str(Path(__file__).with_name("_guard")), os.environ.get("PYTHONPATH", "")]
+    return {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+        "MLGEO_NETWORK_LOG": str(log),
+    }
+
+
+def execute(notebook: NotebookNode, folder: Path, cell_timeout: int) -> str | None:
+    """Fill in the notebook's outputs, and return what went wrong, if anything."""
+    for cell in notebook.cells:
+        if cell.cell_type == "code":  # Old outputs after a failure would pass for new ones.
+            cell.outputs, cell.execution_count = [], None
+    # No kernel folders, so that no "python3" from another installation can be picked.
+    manager = AsyncKernelManager(
+        kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[])
+    )
+    client = NotebookClient(notebook, manager, timeout=cell_timeout, coalesce_streams=True)
+    with TemporaryDirectory() as scratch:
+        log = Path(scratch) / "network.log"
+        environment = _for_lessons(offline_environment(log))
+        try:
+            client.execute(env=environment, cwd=str(folder), cleanup_kc=True)
+        except CellExecutionError as error:
+            return f"code cell {client.code_cells_executed} raised {error.ename}: {error.evalue}"
+        except CellTimeoutError:
+            return f"code cell {client.code_cells_executed} ran for over {cell_timeout} s."
+        except DeadKernelError:
+            return f"the kernel died in code cell {client.code_cells_executed}."
+        attempts = log.read_text(encoding="utf-8").splitlines()
+    return f"it tried to use the network ({attempts[0]})." if attempts else None
+
+
+def _for_lessons(environment: dict[str, str]) -> dict[str, str]:
+    environment.pop("MPLBACKEND", None)  # Any other backend than the kernel's draws nothing.
+    if environment.get("MLGEO_LIVE_EVAL", "").strip() == "1":
+        del environment["MLGEO_NETWORK_LOG"]
+    if station := environment.get("MLGEO_STATION"):  # The kernel starts in another folder.
+        environment["MLGEO_STATION"] = str(Path(station).expanduser().resolve())
+    return environment
