@@ -1,0 +1,60 @@
+"""Chapter 7's cases, dataset and suite, run on the harness."""
+
+from evidencedesk.evals._calibration import Calibration, calibrate
+from evidencedesk.evals._cases import REASONS, EvalCase, Scores
+from evidencedesk.evals._checks import CaseResult, run_format_case, run_rag_case, run_tool_case
+from evidencedesk.evals._clients import CaseModel, Tape
+from evidencedesk.evals._collections import load_collection
+from evidencedesk.evals._dataset import (
+    KIT,
+    Dataset,
+    DatasetDrift,
+    file_hash,
+    load_dataset,
+    write_manifest,
+)
+from evidencedesk.evals._metrics import (
+    citation_validity,
+    docs_in_top,
+    ranking_metrics,
+    ranking_scores,
+    retrieval_recall,
+)
+from evidencedesk.evals._suite import (
+    build_retriever,
+    load_results,
+    run_suite,
+    save_results,
+    scripted_model,
+)
+
+__all__ = [
+    "KIT",
+    "REASONS",
+    "Calibration",
+    "CaseModel",
+    "CaseResult",
+    "Dataset",
+    "DatasetDrift",
+    "EvalCase",
+    "Scores",
+    "Tape",
+    "build_retriever",
+    "calibrate",
+    "citation_validity",
+    "docs_in_top",
+    "file_hash",
+    "load_collection",
+    "load_dataset",
+    "load_results",
+    "ranking_metrics",
+    "ranking_scores",
+    "retrieval_recall",
+    "run_format_case",
+    "run_rag_case",
+    "run_suite",
+    "run_tool_case",
+    "save_results",
+    "scripted_model",
+    "write_manifest",
+]

@@ -1,0 +1,42 @@
+"""Clients for tests that need no model."""
+
+import html
+import re
+from contextvars import ContextVar
+from typing import Any
+
+from evidencedesk.llm import Client, LLMRequest, LLMResponse
+from evidencedesk.rag import RecordedReplies, reply
+
+# A prompt holds the question but not the case's id, by which replies.json is keyed.
+running_case: ContextVar[str] = ContextVar("running_case", default="")
+
+_EVIDENCE = re.compile(r'<evidence source="([^"]*)">\n(.*?)\n</evidence>', re.DOTALL)
+
+
+class CaseModel(RecordedReplies):
+    """Gives the reply stored under the question, or under the id of the case being run.
+
+    With none it is the worst case: it repeats and cites the top evidence, and never abstains.
+    """
+
+    def _reply_to(self, prompt: str) -> Any:
+        if (stored := super()._reply_to(prompt)) is not None:
+            return stored
+        if running_case.get() in self.replies:
+            return self.replies[running_case.get()]
+        top = _EVIDENCE.search(prompt)
+        return reply(top[2], html.unescape(top[1])) if top else reply("Yes.")
+
+
+class Tape:
+    """Keeps each response in `replies`, so that it can be scored before a guard acts on it."""
+
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.replies: list[LLMResponse] = []
+
+    def complete(self, request: LLMRequest) -> LLMResponse:
+        response = self.client.complete(request)
+        self.replies.append(response)
+        return response

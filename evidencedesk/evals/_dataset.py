@@ -1,0 +1,100 @@
+"""A named, versioned set of cases, whose files cannot change unnoticed."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from evidencedesk._files import StrPath, read_json, write_json
+from evidencedesk._validation import validated
+from evidencedesk.citations import RagCase, read_cases
+from evidencedesk.evals._cases import EvalCase, harness_case
+from evidencedesk.harness import dataset_fingerprint
+
+KIT = Path(__file__).resolve().parents[1]
+MANIFEST = "eval_manifest.json"
+
+
+class DatasetDrift(ValueError):
+    """A file of cases is no longer the one that the manifest recorded."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`sha256` is the harness's fingerprint of the cases: their ids, inputs and labels."""
+
+    name: str
+    version: int | str
+    sha256: str
+    cases: list[EvalCase] = field(repr=False)
+
+    @classmethod
+    def from_cases(cls, name: str, version: int | str, cases: Iterable[EvalCase]) -> "Dataset":
+        cases = list(cases)
+        return cls(name, version, dataset_fingerprint(map(harness_case, cases)), cases)
+
+    def of_kind(self, kind: str) -> list[EvalCase]:
+        if kind not in ("rag", "tool", "format"):
+            raise ValueError(f"A case's kind is rag, tool or format, not {kind!r}.")
+        return [case for case in self.cases if case.kind == kind]
+
+
+class _File(BaseModel):
+    format: Literal["rag", "eval"]
+    sha256: str
+
+
+class _Manifest(BaseModel):
+    name: str
+    version: int | str
+    files: dict[str, _File] = Field(min_length=1)
+
+
+def file_hash(path: StrPath) -> str:
+    """Sixteen hex digits of SHA-256. CRLF is read as LF, so a Windows checkout is no change."""
+    return hashlib.sha256(Path(path).read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
+
+
+def write_manifest(
+    folder: StrPath, name: str, version: int | str, files: Mapping[str, str]
+) -> dict[str, Any]:
+    """Record `files` ({file name: "rag" or "eval"}) in the folder's eval_manifest.json."""
+    path = Path(folder) / MANIFEST
+    entries = {
+        file: {"format": kind, "sha256": file_hash(Path(folder) / file)}
+        for file, kind in files.items()
+    }
+    manifest = {"name": name, "version": version, "files": entries}
+    validated(_Manifest, manifest, str(path))
+    write_json(path, manifest)
+    return manifest
+
+
+def load_dataset(manifest: StrPath, doc_ids: Iterable[str] | None = None) -> Dataset:
+    """Read a manifest's cases. With `doc_ids`, a case may expect no other document."""
+    path = Path(manifest)
+    listed = validated(_Manifest, read_json(path), str(path))
+    known = None if doc_ids is None else set(doc_ids)
+    seen: dict[str, str] = {}
+    cases = []
+    for name, entry in listed.files.items():
+        file = path.parent / name
+        if not file.is_file() or file_hash(file) != entry.sha256:
+            raise DatasetDrift(
+                f"{name} {'has changed' if file.is_file() else 'is missing'} since version "
+                f"{listed.version} of {listed.name} was recorded. Restore the file, or bump the "
+                "version with write_manifest and save a new baseline."
+            )
+        cases += read_cases(file, parse_rag if entry.format == "rag" else parse_eval, known, seen)
+    return Dataset.from_cases(listed.name, listed.version, cases)
+
+
+def parse_rag(value: Any, where: str) -> EvalCase:
+    return EvalCase.from_rag(validated(RagCase, value, where))
+
+
+def parse_eval(value: Any, where: str) -> EvalCase:
+    return validated(EvalCase, value, where)
