@@ -1,20 +1,22 @@
 """Earth signals with known truth, a reader of GNSS station files, and a reference fit."""
 
-from importlib import import_module
+from mlgeo_synth._catalogue import gutenberg_richter_magnitudes
+from mlgeo_synth._fit import Fit, Step, fit_series
+from mlgeo_synth._geochem import geochem_table
+from mlgeo_synth._gnss import gnss_series
+from mlgeo_synth._rare_events import inject_rare_events
+from mlgeo_synth._seismic import seismogram_dataset, synthetic_seismogram
+from mlgeo_synth._stations import read_station
 
-_HOMES = {
-    "gnss_series": "_gnss",
-    "read_station": "_stations",
-    "fit_series": "_fit",
-    "synthetic_seismogram": "_seismic",
-    "seismogram_dataset": "_seismic",
-    "geochem_table": "_geochem",
-    "gutenberg_richter_magnitudes": "_catalogue",
-    "inject_rare_events": "_rare_events",
-}
-
-
-def __getattr__(name: str):  # type: ignore[no-untyped-def]
-    if name not in _HOMES:
-        raise AttributeError(name)
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__all__ = [
+    "Fit",
+    "Step",
+    "fit_series",
+    "geochem_table",
+    "gnss_series",
+    "gutenberg_richter_magnitudes",
+    "inject_rare_events",
+    "read_station",
+    "seismogram_dataset",
+    "synthetic_seismogram",
+]

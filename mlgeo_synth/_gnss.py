@@ -2,11 +2,12 @@
 
 import math
 from functools import cache
-from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from mlgeo_synth._arguments import check_numbers, check_positive, generator
 
 Floats = NDArray[np.float64]
 
@@ -42,22 +43,18 @@ def gnss_series(
     Real stations also have gaps, outliers, equipment changes, seasons that differ from year to
     year and noise that is shared with their neighbours. This has none of those.
     """
-    _check_numbers(
+    check_numbers(
         n_years=n_years,
         velocity_mm_yr=velocity_mm_yr,
         annual_mm=annual_mm,
         semiannual_mm=semiannual_mm,
         coseismic_mm=coseismic_mm,
-        postseismic_tau_days=postseismic_tau_days,
         postseismic_mm=postseismic_mm,
     )
-    _check_numbers(0, white_mm=white_mm, flicker_mm=flicker_mm, random_walk_mm=random_walk_mm)
+    check_numbers(0, white_mm=white_mm, flicker_mm=flicker_mm, random_walk_mm=random_walk_mm)
     if not 1 / DAYS_PER_YEAR <= n_years <= MAX_YEARS:
         raise ValueError(f"n_years must be from one day to {MAX_YEARS} years, not {n_years}.")
-    if postseismic_tau_days <= 0:
-        raise ValueError(f"postseismic_tau_days must be above 0, not {postseismic_tau_days}.")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise ValueError(f"seed must be a whole number, 0 or more, not {seed!r}.")
+    check_positive(postseismic_tau_days=postseismic_tau_days)
 
     n_days = round(n_years * DAYS_PER_YEAR)
     day = np.arange(n_days)
@@ -76,7 +73,7 @@ def gnss_series(
         )
 
     # A row a day, so that a longer record draws the same numbers first.
-    shocks = np.random.default_rng(seed).standard_normal((n_days, 3))
+    shocks = generator(seed).standard_normal((n_days, 3))
     noise = (
         white_mm * shocks[:, 0]
         + flicker_mm / ten_year_scatter(FLICKER) * colour(shocks[:, 1], FLICKER)
@@ -114,12 +111,3 @@ def colour(shocks: Floats, order: float) -> Floats:
     size = 2 ** (2 * len(shocks)).bit_length()
     spectrum = np.fft.rfft(shocks, size) * np.fft.rfft(impulse_response(order, len(shocks)), size)
     return np.fft.irfft(spectrum, size)[: len(shocks)]
-
-
-def _check_numbers(least: float = -math.inf, /, **values: float) -> None:
-    for name, value in values.items():
-        is_number = isinstance(value, Real) and not isinstance(value, bool)
-        if not (is_number and abs(value) < 1e100):
-            raise ValueError(f"{name} must be a finite number, not {value!r}.")
-        if value < least:
-            raise ValueError(f"{name} must be {least} or more, not {value}.")

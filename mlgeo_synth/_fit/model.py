@@ -72,6 +72,12 @@ class Model:
     def steps(self) -> list[Term]:
         return sorted(term for term in self.terms if not term.tau_days)
 
+    def possible_days(self, step: Term) -> range:
+        """The days that these data cannot tell from the step's: those of any gap that it is in."""
+        seen = np.flatnonzero(self.noise.seen)
+        after = np.clip(np.searchsorted(seen, step.day), 1, len(seen) - 1)
+        return range(seen[after - 1] + 1, seen[after] + 1)
+
     def strengths(self) -> dict[Term, float]:
         """Twice the log-likelihood that each term would take with it: (size / sigma)²."""
         return dict(zip(self.terms, (self.sizes / self.sigmas)[N_STEADY:] ** 2, strict=True))
@@ -84,7 +90,8 @@ class Model:
 
     def gains(self, candidates: list[Term]) -> Floats:
         """Twice the log-likelihood that each candidate would add."""
-        return (self._whitened(candidates) @ self.residual) ** 2 * self.variances(candidates)
+        scores: Floats = self._whitened(candidates) @ self.residual
+        return scores**2 * self.variances(candidates)
 
     def scan(self) -> tuple[Floats, Floats]:
         """For a further step on each day: its score, and its variance were no day missing."""

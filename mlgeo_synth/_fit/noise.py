@@ -5,9 +5,8 @@ Dividing by their sigmas makes generalised least squares ordinary, with no n-by-
 """
 
 import numpy as np
+import scipy  # Its submodules load on first use, which keeps `import mlgeo_synth` quick.
 from numpy.typing import NDArray
-from scipy.fft import dct, dst, idct, idst, rfft
-from scipy.optimize import nnls
 
 from mlgeo_synth._gnss import FLICKER, RANDOM_WALK, Floats, colour, ten_year_scatter
 
@@ -53,15 +52,15 @@ class Noise:
     def step_information(self) -> Floats:
         """The squared length of a whitened unit step on each day, were no day missing."""
         n = len(self.seen)
-        cosines = rfft(np.append(0, 1 / (self.gain**2 * self.spectrum))).real
+        cosines = scipy.fft.rfft(np.append(0, 1 / (self.gain**2 * self.spectrum))).real
         day = np.arange(n)
-        return np.asarray(cosines[0] - cosines[np.minimum(day, n - day)]) / n
+        return np.asarray((cosines[0] - cosines[np.minimum(day, n - day)]) / n)
 
     def wander(self) -> Floats:
         """For each number of days, how much more the noise varies across them than across one."""
         n = len(self.seen)
-        cosines = rfft(np.append(0, self.spectrum), 2 * n).real[:n]
-        return np.maximum(2 * (cosines[1] - cosines) / n, 0)
+        cosines = scipy.fft.rfft(np.append(0, self.spectrum), 2 * n).real[:n]
+        return np.asarray(np.maximum(2 * (cosines[1] - cosines) / n, 0))
 
     def exact_sigma(self, estimator: Floats) -> float:
         """The sigma of a linear estimate (a whitened row), without the cosine approximation.
@@ -89,14 +88,14 @@ class Noise:
         variances = self.amplitudes**2
         for _ in range(12):  # Fisher scoring, in shortened steps that cannot oscillate.
             weight = np.sqrt(freedom) / (variances @ shapes)
-            best = nnls((shapes * weight).T, power * weight)[0]
+            best = scipy.optimize.nnls((shapes * weight).T, power * weight)[0]
             variances = np.maximum(0.7 * best + 0.3 * variances, [RESOLUTION_MM**2, 0, 0])
-        return np.sqrt(variances)
+        return np.asarray(np.sqrt(variances))
 
     def _share_observed(self) -> Floats:
         """The diagonal of the projection past the gaps, by Hutchinson's estimator (fixed signs)."""
         if self.seen.all():
-            return np.ones_like(self.spectrum)
+            return np.ones(len(self.spectrum))
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, len(self.spectrum)))
         return np.asarray((signs * self._without_gaps(signs)).mean(axis=0))
 
@@ -124,14 +123,14 @@ class Noise:
         edges = np.flatnonzero(np.diff(self.seen, prepend=True, append=True)).reshape(-1, 2)
         for start, end in edges[edges[:, 1] - edges[:, 0] > _LONG_GAP_DAYS]:
             sines = np.arange(1, end - start + 1) * len(self.spectrum) // (end - start + 1)
-            spread = dst(gradient[:, start:end], 1) * self.spectrum[sines]
-            guess[:, start:end] = idst(spread, 1)
+            spread = scipy.fft.dst(gradient[:, start:end], 1) * self.spectrum[sines]
+            guess[:, start:end] = scipy.fft.idst(spread, 1)
         return np.asarray(guess)
 
     def _forward(self, rows: Floats) -> Floats:
-        return np.asarray(dct(rows, norm="ortho")[:, 1:] * self._weights)
+        return np.asarray(scipy.fft.dct(rows, norm="ortho")[:, 1:] * self._weights)
 
     def _back(self, whitened: Floats) -> Floats:
         coefficients = np.zeros((len(whitened), len(self.seen)))
         coefficients[:, 1:] = whitened * self._weights
-        return np.asarray(idct(coefficients, norm="ortho", overwrite_x=True))
+        return np.asarray(scipy.fft.idct(coefficients, norm="ortho", overwrite_x=True))

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.ndimage import median_filter
+import scipy
 
 from mlgeo_synth._fit.model import Model, Term
 from mlgeo_synth._fit.noise import RESOLUTION_MM, Flags, Noise
@@ -15,7 +15,7 @@ _OUTLIER_SIGMAS = 4.5
 _OUTLIER_WINDOW = 15  # Days. A level that does not hold for half of this is no step.
 _EXCURSION_DAYS = 125  # A winter's snow on the antenna.
 _MIN_DAYS_APART = 4
-_LARGE_STEP = 8.0**2  # In (size / sigma)², like the thresholds.
+LARGE_STEP = 8.0**2  # In (size / sigma)², like the thresholds.
 _AFTERSLIP_DAYS = (3, 10, 30, 100, 300)
 _AFTERSLIP_THRESHOLD = 12.0
 
@@ -52,7 +52,7 @@ def _trusted(residual_mm: Floats) -> Flags:
     """The observed days, less those far from a running median, which follows a step."""
     seen = np.isfinite(residual_mm)
     values = residual_mm[seen]
-    distance = np.abs(values - median_filter(values, _OUTLIER_WINDOW, mode="mirror"))
+    distance = np.abs(values - scipy.ndimage.median_filter(values, _OUTLIER_WINDOW, mode="mirror"))
     sigma = max(np.quantile(distance, 0.68), 10 * RESOLUTION_MM)
     seen[seen] = distance < _OUTLIER_SIGMAS * sigma
     return seen
@@ -84,7 +84,7 @@ def _beyond(strength: float, model: Model) -> list[Term]:
 
 def _mainshocks(model: Model) -> list[Term]:
     """The steps that may have afterslip: large, and not dwarfed by one that soon follows."""
-    large, sizes = _beyond(_LARGE_STEP, model), model.term_sizes()
+    large, sizes = _beyond(LARGE_STEP, model), model.term_sizes()
     return [
         step
         for step in large
@@ -92,8 +92,11 @@ def _mainshocks(model: Model) -> list[Term]:
     ]
 
 
-def _threshold(term: Term, n_days: int) -> float:
-    return _AFTERSLIP_THRESHOLD if term.tau_days else step_threshold(n_days)
+def _threshold(term: Term, model: Model) -> float:
+    """One test covers all the days of a gap, so it may spend all their false alarms."""
+    if term.tau_days:
+        return _AFTERSLIP_THRESHOLD
+    return step_threshold(model.n_days) - 2 * math.log(len(model.possible_days(term)))
 
 
 def _add_terms(model: Model, tried: set[Term]) -> None:
@@ -108,7 +111,7 @@ def _add_terms(model: Model, tried: set[Term]) -> None:
 
     def price(term: Term) -> float:
         share = 1 if trial(term) in tried else 0.3 if term.tau_days else 0.7
-        return share * _threshold(term, model.n_days)
+        return share * _threshold(term, model)
 
     while len(model.steps()) < MAX_STEPS:
         afterslip = [Term(step.day, tau) for step in _mainshocks(model) for tau in _AFTERSLIP_DAYS]
@@ -128,8 +131,9 @@ def _likely_steps(model: Model) -> list[Term]:
     for at in (0, len(seen), *np.searchsorted(seen, [term.day for term in model.terms])):
         score[max(at - _MIN_DAYS_APART + 1, 0) : at + _MIN_DAYS_APART] = 0
     # A step in a gap is less certain, by up to all that the noise could wander meanwhile.
-    wander = model.noise.wander()[np.diff(seen, prepend=seen[0])]
-    low, high = score**2 * variance, score**2 * (variance + wander)
+    gap = np.diff(seen, prepend=seen[0] - 1)
+    low = score**2 * variance
+    high = low + score**2 * model.noise.wander()[gap] + 2 * np.log(gap) * (score != 0)
     shortlist = sorted({int(low.argmax()), *np.argsort(high)[-3:].tolist()})
     return [Term(int(seen[at])) for at in shortlist if high[at] > step_threshold(model.n_days) / 2]
 
@@ -137,7 +141,7 @@ def _likely_steps(model: Model) -> list[Term]:
 def _prune(model: Model) -> None:
     """Drop the weakest term until each one left earns its place. Afterslip goes with its step."""
     while model.terms:
-        margins = {t: s / _threshold(t, model.n_days) for t, s in model.strengths().items()}
+        margins = {t: s / _threshold(t, model) for t, s in model.strengths().items()}
         weakest = min(margins, key=margins.__getitem__)
         if margins[weakest] >= 1:
             return

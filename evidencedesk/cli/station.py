@@ -1,0 +1,52 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from evidencedesk.cli._output import JsonFlag, print_json, say, warn
+
+_PICTURES = (".png", ".pdf", ".svg")
+
+
+def command(
+    file: Annotated[
+        Path, typer.Argument(help="Daily positions: .tenv3, .tenv, .pos, .mom or CSV.")
+    ],
+    unit: Annotated[str | None, typer.Option(help="m, cm or mm, if the file states none.")] = None,
+    steps: Annotated[
+        Path | None, typer.Option(help="NGL's steps.txt, to say what each step matches.")
+    ] = None,
+    station: Annotated[
+        str | None, typer.Option(help="The station's name, if it is not in the file's.")
+    ] = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option(
+            help="The figure: .png, .pdf or .svg. By default FILE.fit.png, in this folder."
+        ),
+    ] = None,
+    no_plot: Annotated[bool, typer.Option("--no-plot", help="Draw nothing.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Fit a GNSS station's velocity, steps and noise, and draw the fit."""
+    import matplotlib.pyplot as plt
+
+    from evidencedesk.plotting import use_style
+    from evidencedesk.tasks.station import report_station
+
+    picture = plot or Path(f"{file.name}.fit.png")
+    if picture.suffix.lower() not in _PICTURES:
+        raise ValueError(f"--plot needs a name that ends in .png, .pdf or .svg, not {picture}.")
+    report = report_station(file, unit, steps, station)
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        say(report)
+    if not no_plot:
+        plt.switch_backend("Agg")
+        use_style()
+        picture.parent.mkdir(parents=True, exist_ok=True)
+        figure = report.draw()
+        figure.savefig(picture, dpi=150)
+        plt.close(figure)
+        warn(f"Drew {picture}")
