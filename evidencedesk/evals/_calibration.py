@@ -10,7 +10,8 @@ from evidencedesk.evals._metrics import Cases, rag_cases
 from evidencedesk.harness import Rate, rate
 from evidencedesk.rag import Retriever, check_share
 
-CONFIDENCE = 0.95
+# One-sided, so the bound is the upper end of a 95% interval like the course's others.
+CONFIDENCE = 0.975
 
 
 @dataclass(frozen=True)

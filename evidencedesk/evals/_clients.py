@@ -25,8 +25,9 @@ class CaseModel(RecordedReplies):
             return stored
         if running_case.get() in self.replies:
             return self.replies[running_case.get()]
-        top = _EVIDENCE.search(prompt)
-        return reply(top[2], html.unescape(top[1])) if top else reply("Yes.")
+        if top := _EVIDENCE.search(prompt):
+            return reply(top[2].replace("&lt;", "<"), html.unescape(top[1]))
+        return reply("Yes.")
 
 
 class Tape:

@@ -11,25 +11,29 @@ from pydantic import BaseModel, ConfigDict, Field
 from evidencedesk._files import StrPath, read_json, read_json_lines
 from evidencedesk._sheets import column_key, read_sheet
 from evidencedesk._validation import validated
-from evidencedesk.chunking import Chunk, Document, chunk_documents, load_documents
+from evidencedesk.chunking import Chunk, Document, chunk_documents, load_documents, visible_files
 from evidencedesk.citations import Id, Text, read_cases
 from evidencedesk.evals._cases import EvalCase
 from evidencedesk.evals._dataset import Dataset, load_dataset, parse_eval, parse_rag
 
 _QRELS_COLUMNS = ("query_id", "corpus_id", "score")
+_UNREAD = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".rst", ".tex", ".html", ".htm", ".mdx")
 
 Grades = dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True, repr=False)
 class Collection:
-    """`dataset` is None without questions. `grades` is graded relevance, by case id."""
+    """`dataset` is None without questions. `grades` is graded relevance, by case id.
+
+    `notices` say what was in the source and is not in the collection.
+    """
 
     documents: list[Document]
     chunks: list[Chunk]
     dataset: Dataset | None
     grades: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
-    unjudged: int = 0
+    notices: list[str] = field(default_factory=list)
 
 
 def load_collection(
@@ -43,25 +47,33 @@ def load_collection(
     path = Path(source)
     found: list[EvalCase] = []
     grades: Grades = {}
-    unjudged = 0
+    notices = []
     if path.is_file():
         documents, found = _read_squad(path)
     elif (path / "corpus.jsonl").is_file():
         documents = _read_beir_corpus(path / "corpus.jsonl")
         if cases is None and (path / "queries.jsonl").exists():
             found, grades, unjudged = _read_beir_questions(path, {doc.id for doc in documents})
+            if unjudged:
+                notices.append(f"Queries left out for having no relevant document: {unjudged:,}.")
     else:
         documents, strategy = load_documents(path), strategy or "paragraph"
+        unread = [file.name for file in visible_files(path) if file.suffix.lower() in _UNREAD]
+        if unread:
+            notices.append(
+                f"Only Markdown and text files are read. Left out: {len(unread):,}, "
+                f"such as {unread[0]}."
+            )
 
     if strategy:
         chunks = chunk_documents(documents, strategy)
     else:
         chunks = [Chunk(f"{d.id}:c0", d.id, d.text, d.metadata) for d in documents if d.text]
     if cases is not None:
-        return Collection(documents, chunks, _read_case_file(Path(cases), documents))
+        return Collection(documents, chunks, _read_case_file(Path(cases), documents), {}, notices)
     name = path.resolve().name.removesuffix(".json")
     dataset = Dataset.from_cases(name, 1, found) if found else None
-    return Collection(documents, chunks, dataset, grades, unjudged)
+    return Collection(documents, chunks, dataset, grades, notices)
 
 
 def _read_case_file(path: Path, documents: list[Document]) -> Dataset:

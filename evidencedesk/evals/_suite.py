@@ -86,13 +86,14 @@ def run_suite(
 
     run = evaluate(Task(SPEC, list(map(harness_case, dataset.cases)), score_case), assistant)
     rows = {r.case: replace(r, detail=r.output["code"]) if r.checks else r for r in run.rows}
+    counts = metric_counts(dataset, run.rows, retriever, k)
     used = {"retrieval": retriever.model.name, "client": _client_name(client)}
     return replace(
         run,
         rows=list(rows.values()),
         dataset={**run.dataset, "name": dataset.name, "version": dataset.version},
         config={**config, **used, **run.config, **(notes or {})},
-        extra_metrics=_metrics(dataset, rows, retriever, k),
+        extra_metrics={name: round(x / n, 3) if n else None for name, (x, n) in counts.items()},
         extra={"confusion": _confusion(dataset, rows)},
     ).to_dict()
 
@@ -105,26 +106,21 @@ def _client_name(client: Client) -> str:
     return str(getattr(client, "model", type(client).__name__))
 
 
-def _metrics(
-    dataset: Dataset, rows: Mapping[str, Trial], retriever: Retriever, k: int
-) -> dict[str, float | None]:
-    counts = metric_counts(dataset, rows.values())
-    # Retrieval needs no model, so it is still measured for a case whose model call failed.
-    unseen = [case for case in dataset.cases if not rows[case.id].checks and case.doc_ids]
-    _, missed = retrieval_recall(retriever, unseen, k)
-    hits, answerable = counts["recall_at_k"]
-    counts["recall_at_k"] = hits + len(unseen) - len(missed), answerable
-    return {name: round(good / n, 3) if n else None for name, (good, n) in counts.items()}
-
-
-def metric_counts(dataset: Dataset, trials: Iterable[Trial]) -> dict[str, tuple[int, int]]:
+def metric_counts(
+    dataset: Dataset, trials: Iterable[Trial], retriever: Retriever, k: int
+) -> dict[str, tuple[int, int]]:
     """The numerator and the denominator of each metric."""
     rows = {row.case: row for row in trials}
-    rag, tool, form = ([rows[c.id] for c in dataset.of_kind(k)] for k in ("rag", "tool", "format"))
-    answerable = [rows[case.id] for case in dataset.cases if case.doc_ids]
+    rag, tool, form = (
+        [rows[case.id] for case in dataset.of_kind(kind)] for kind in ("rag", "tool", "format")
+    )
     outputs = [row.output for row in rag if row.checks]
+    hits, answerable = _passing([rows[c.id] for c in dataset.cases if c.doc_ids], "retrieved")
+    # Retrieval needs no model, so it is still measured for a case whose model call failed.
+    unseen = [case for case in dataset.cases if case.doc_ids and not rows[case.id].checks]
+    hits += len(unseen) - len(retrieval_recall(retriever, unseen, k)[1])
     return {
-        "recall_at_k": _passing(answerable, "retrieved"),
+        "recall_at_k": (hits, answerable),
         "citation_validity": (
             sum(output.get("valid", 0) for output in outputs),
             sum(output.get("cited", 0) for output in outputs),

@@ -8,10 +8,12 @@ import numpy as np
 
 from evidencedesk._progress import progress
 from evidencedesk.chunking import Chunk
-from evidencedesk.index._bm25 import BM25, SHORTLIST, Array, best
+from evidencedesk.index._bm25 import BM25, Array, best
 from evidencedesk.index._models import EmbeddingModel, LexicalModel
 
 __all__ = ["EmbeddingModel", "Hit", "Index", "LexicalModel", "recall_at_k"]
+
+SHORTLIST = 50
 
 Model = LexicalModel | EmbeddingModel
 Where = Mapping[str, object]
@@ -36,6 +38,7 @@ class Index:
         self._bm25 = BM25(map(_searched_text, progress(self._chunks, "Reading passages")))
         self._vectors: dict[EmbeddingModel, Array] = {}
         self._masks: dict[str, Array] = {}
+        self._last: tuple[object, list[Hit]] = (None, [])
 
     def __len__(self) -> int:
         return len(self._chunks)
@@ -51,21 +54,33 @@ class Index:
             raise ValueError(f"k must be 1 or more, not {k}.")
         if not self._chunks or not question.strip():
             return []
+        # The guards and the checks each search for the same question, one after another.
+        asked = (question, model, max(SHORTLIST, 2 * k), dict(where or {}))
+        last_asked, hits = self._last
+        if asked != last_asked:
+            hits = self._search(*asked)
+            self._last = asked, hits
+        return hits[:k]
+
+    def _search(self, question: str, model: Model | None, size: int, where: Where) -> list[Hit]:
         allowed = self._allowed(where) if where else None
         query = self._bm25.parse(question)
-        passages = self._bm25.shortlist(query, allowed, k)
+        passages = self._bm25.shortlist(query, allowed, size)
         if isinstance(model, EmbeddingModel):
             similarity = self._similarity(question, model) * (1 if allowed is None else allowed)
-            passages = np.union1d(passages, best(similarity, max(SHORTLIST, 2 * k)))
+            passages = np.union1d(passages, best(similarity, size))
             scores = (1 - model.weight) * self._bm25.scores(query, passages)
             scores += model.weight * similarity[passages]
         else:
             scores = self._bm25.scores(query, passages)
         # The last digits of a sum differ between processors, and must not decide a tie.
         scores = scores.round(6)
-        ranked = (i for i in np.lexsort((passages, -scores))[:k] if scores[i] > 0)
-        found = ((self._chunks[passages[i]], float(scores[i])) for i in ranked)
-        return [Hit(chunk.id, score, chunk.doc_id) for chunk, score in found]
+        order = np.lexsort((passages, -scores))
+        return [
+            Hit(self._chunks[passage].id, score, self._chunks[passage].doc_id)
+            for passage, score in zip(passages[order].tolist(), scores[order].tolist(), strict=True)
+            if score > 0
+        ]
 
     def _allowed(self, where: Where) -> Array:
         key = repr(sorted(where.items()))

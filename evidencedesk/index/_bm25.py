@@ -22,7 +22,6 @@ from evidencedesk.index._terms import STEM_MARK, grams, question_words, stem, wo
 Array = NDArray[Any]
 
 K1, B = 1.2, 0.75
-SHORTLIST = 50
 POSTINGS_BUDGET = 60_000
 _BLOCK = 2_000
 
@@ -82,8 +81,8 @@ class BM25:
             kind /= 2 * kind.sum()
         return Query(terms[known], weights[known])
 
-    def shortlist(self, query: Query, allowed: Array | None, k: int) -> Array:
-        """The passages worth scoring: at least k, if so many share a stem or a 4-gram."""
+    def shortlist(self, query: Query, allowed: Array | None, size: int) -> Array:
+        """The `size` passages most worth scoring, if so many share a stem or a 4-gram."""
         usable = self._shortlists[query.terms]
         terms, weights = query.terms[usable], query.weights[usable]
         weights = np.where(self._is_gram[terms], 3 * weights, weights)  # One gram size of three.
@@ -98,8 +97,8 @@ class BM25:
             rough += rows @ weights[batch].astype(np.float32)
             if allowed is not None:
                 rough *= allowed
-            found = best(rough, max(SHORTLIST, 2 * k))
-            if len(found) >= k:
+            found = best(rough, size)
+            if len(found) == size or affordable >= len(order):
                 break
         return found
 
