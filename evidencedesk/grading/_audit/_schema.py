@@ -1,0 +1,141 @@
+"""Walking an answer beside its JSON Schema, and editing it."""
+
+import re
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+Path = tuple[str | int, ...]
+Schema = dict[str, Any]
+
+_KINDS = {
+    bool: "boolean",
+    int: "number",
+    float: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+    type(None): "null",
+}
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One value in an answer. The items of a list share a field, such as `events[].day`."""
+
+    path: Path
+    field: str
+    value: Any
+    schema: Schema
+    nullable: bool
+
+    @property
+    def kind(self) -> str:
+        if self.value is not None and self.labels and not isinstance(self.value, bool):
+            return "label"
+        return _KINDS[type(self.value)]
+
+    @property
+    def labels(self) -> list[Any]:
+        return _labels(self.schema)
+
+    @property
+    def repeated(self) -> bool:
+        return "[]" in self.field
+
+    @property
+    def state(self) -> Any:
+        """The value as a category, on which the meaning of another field might depend."""
+        if self.kind in ("boolean", "label", "null"):
+            return repr(self.value)
+        return "empty" if self.value in ([], {}) else "given"
+
+
+def slots(answer: dict[str, Any], root: Schema) -> list[Slot]:
+    return list(_walk(answer, root, root, (), ""))[1:]
+
+
+def prune(answer: dict[str, Any], root: Schema) -> dict[str, Any]:
+    """The answer without the keys that the schema does not name: a truth may hold more."""
+    answer = deepcopy(answer)
+    for slot in _walk(answer, root, root, (), ""):
+        if isinstance(slot.value, dict) and _has_fixed_keys(slot.schema):
+            for key in slot.value.keys() - slot.schema["properties"].keys():
+                del slot.value[key]
+    return answer
+
+
+def edited(answer: Any, changes: Mapping[Path, Any]) -> Any:
+    answer = deepcopy(answer)
+    for (*parents, last), value in changes.items():
+        parent = answer
+        for step in parents:
+            parent = parent[step]
+        parent[last] = value
+    return answer
+
+
+def branches(schema: Any, root: Schema) -> list[Schema]:
+    """The alternatives that a schema allows, with references followed."""
+    if not isinstance(schema, dict):
+        return [{}]
+    own = {key: value for key, value in schema.items() if key not in ("$ref", "anyOf", "oneOf")}
+    if "$ref" in schema:
+        options = [root.get("$defs", {}).get(schema["$ref"].rpartition("/")[2])]
+    elif not (options := schema.get("anyOf") or schema.get("oneOf") or []):
+        return [own]
+    return [branch | own for option in options for branch in branches(option, root)]
+
+
+def words(name: str) -> list[str]:
+    """The words of a name in snake_case or camelCase, or of a path."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def _walk(value: Any, schema: Any, root: Schema, path: Path, field: str) -> Iterator[Slot]:
+    options = branches(schema, root)
+    given = [option for option in options if option.get("type") != "null"]
+    chosen = max(given, key=lambda option: _fit(value, option), default={})
+    if _labels(chosen):
+        chosen = chosen | {"enum": [label for option in given for label in _labels(option)]}
+    nullable = len(given) < len(options) or None in chosen.get("enum", [])
+    yield Slot(path, field, value, chosen, nullable)
+
+    if isinstance(value, dict):
+        named = chosen.get("properties", {})
+        for key, item in value.items():
+            if key in named:
+                yield from _walk(item, named[key], root, (*path, key), f"{field}.{key}".lstrip("."))
+            else:
+                each = chosen.get("additionalProperties")
+                yield from _walk(item, each, root, (*path, key), f"{field}[]")
+    elif isinstance(value, list):
+        fixed = chosen.get("prefixItems", [])
+        for index, item in enumerate(value):
+            each, mark = (fixed[index], index) if index < len(fixed) else (chosen.get("items"), "")
+            yield from _walk(item, each, root, (*path, index), f"{field}[{mark}]")
+
+
+def _fit(value: Any, schema: Schema) -> float:
+    """How well a branch of a union suits a value."""
+    if labels := _labels(schema):
+        return 1 if value in labels else -1
+    if str(schema.get("type")).replace("integer", "number") != _KINDS[type(value)]:
+        return -2
+    if not isinstance(value, dict):
+        return -1 if isinstance(value, float) and schema["type"] == "integer" else 0
+    named = schema.get("properties", {})
+    agreed = sum(
+        _fit(value[key], named[key]) if _labels(named[key]) else 1 for key in value.keys() & named
+    )
+    return 0 if set(schema.get("required", [])) - value.keys() else 1 + max(agreed, 0)
+
+
+def _labels(schema: Schema) -> list[Any]:
+    listed = [schema["const"]] if "const" in schema else schema.get("enum", [])
+    return [label for label in listed if label is not None]
+
+
+def _has_fixed_keys(schema: Schema) -> bool:
+    return "properties" in schema and not schema.get("additionalProperties")
