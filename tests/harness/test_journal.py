@@ -1,0 +1,167 @@
+import subprocess
+import sys
+from dataclasses import replace
+from functools import partial
+
+import pytest
+
+from evidencedesk import evaluate
+from evidencedesk.harness._identity import identity
+from evidencedesk.llm import ModelUnavailable
+
+KILLED_AT_60 = """
+import os, sys
+from pathlib import Path
+from pydantic import BaseModel
+from evidencedesk import Case, Spec, Task, evaluate
+class Value(BaseModel):
+    v: int
+def agent(x):
+    if x == 60 and not Path("died").exists():
+        Path("died").touch()
+        os.kill(os.getpid(), 9)
+    print(x)
+    return {"v": x if str(x) not in {"a", "b", "c"} else 0}
+cases = [Case(f"c{i}", i, {"v": i}, "constructed") for i in range(100)]
+task = Task(Spec("echo", 1, "", Value), cases, lambda r, t, s: {"v": r == t})
+assert evaluate(task, agent, journal="journal").outcomes == {"pass": 100}
+"""
+
+
+def right(x):
+    return {"v": x}
+
+
+@pytest.fixture
+def journal(tmp_path):
+    return tmp_path / "new folder" / "journal.jsonl"
+
+
+def test_after_a_kill_only_unfinished_cases_run(tmp_path):
+    run = partial(subprocess.run, cwd=tmp_path, capture_output=True, text=True)
+    assert run([sys.executable, "-c", KILLED_AT_60]).returncode != 0
+    with (tmp_path / "journal").open("ab") as file:
+        file.write(b'["c60",0,0.1,{"pas')
+    resumed = run([sys.executable, "-c", KILLED_AT_60], check=True)
+    assert resumed.stdout.split() == [str(x) for x in range(60, 100)]
+    assert run([sys.executable, "-c", KILLED_AT_60], check=True).stdout == ""
+
+
+def test_a_journal_cut_anywhere_resumes_to_the_same_run(echo_task, journal):
+    whole = evaluate(echo_task(2), right, journal=journal)
+    content = journal.read_bytes()
+    for end in range(len(content)):
+        journal.write_bytes(content[:end])
+        assert evaluate(echo_task(2), right, journal=journal) == whole
+        assert journal.read_bytes().count(b"\n") == 3
+
+
+def test_a_counting_agent_gives_five_outputs_and_resumes(echo_task, journal):
+    calls = []
+
+    def agent(x):
+        calls.append(x)
+        return right(len(calls))
+
+    evaluate(echo_task(1), agent, trials=3, journal=journal)
+    run = evaluate(echo_task(1), agent, trials=5, journal=journal)
+    assert [row.output["v"] for row in run.rows] == [1, 2, 3, 4, 5]
+
+
+def test_only_unavailable_trials_are_tried_again(echo_task, journal):
+    calls = []
+
+    def agent(x):
+        calls.append(x)
+        if len(calls) <= 2:
+            raise [ModelUnavailable, RuntimeError][x]
+        return right(x)
+
+    assert evaluate(echo_task(3), agent, journal=journal).failures == ["c0", "c1"]
+    assert evaluate(echo_task(3), agent, journal=journal).failures == ["c1"]
+    assert calls == [0, 1, 2, 0]
+
+
+def test_any_change_is_refused_by_name(echo_task, journal):
+    task = echo_task(2)
+    evaluate(task, right, journal=journal)
+    content, (first, second) = journal.read_bytes(), task.cases
+    changes = {
+        "the truth changed in c1": {"cases": [first, replace(second, truth={"v": 5})]},
+        "the input changed in c1": {"cases": [first, replace(second, input=5)]},
+        "cases removed c1": {"cases": [first]},
+        r"the spec changed \(tolerances\)": {"spec": replace(task.spec, tolerances={"v": 1})},
+        "the scorer changed": {"scorer": lambda *_: {"v": True}},
+    }
+    for message, change in changes.items():
+        with pytest.raises(ValueError, match=message):
+            evaluate(replace(task, **change), right, journal=journal)
+    with pytest.raises(ValueError, match="the agent changed"):
+        evaluate(task, lambda x: right(0), journal=journal)
+    assert journal.read_bytes() == content
+
+
+def test_a_second_run_cannot_open_a_journal_in_use(echo_task, journal):
+    run = evaluate(
+        echo_task(1), lambda x: evaluate(echo_task(), right, journal=journal), 1, 1, None, journal
+    )
+    assert "Another run is writing" in run.rows[0].detail
+
+
+def test_other_files_and_damaged_journals_are_left_alone(echo_task, tmp_path, journal):
+    (tmp_path / "notes").write_text("my notes")
+    with pytest.raises(ValueError, match="not a journal"):
+        evaluate(echo_task(), right, journal=tmp_path / "notes")
+    assert (tmp_path / "notes").read_text() == "my notes"
+
+    evaluate(echo_task(), right, journal=journal)
+    journal.write_bytes(damaged := journal.read_bytes().replace(b'["c1"', b"oops"))
+    with pytest.raises(ValueError, match="line 3 is damaged"):
+        evaluate(echo_task(), right, journal=journal)
+    assert journal.read_bytes() == damaged
+
+
+def defined(source):
+    namespace = {"__name__": "__main__", "partial": partial}
+    exec(source, namespace)
+    return namespace["agent"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def agent(x): return x + VALUE",
+        "def agent(x, k=VALUE): return x + k",
+        "K = VALUE\ndef agent(x): return x + K",
+        "K = {'k': [VALUE]}\ndef agent(x): return K['k'][0]",
+        "def helper(x): return VALUE\ndef agent(x): return [helper(y) for y in x]",
+        "agent = (lambda k: lambda x: x + k)(VALUE)",
+        "agent = partial(lambda x, k: x + k, k=VALUE)",
+        "import functools\nagent = functools.cache(lambda x: VALUE)",
+        "import numpy\nW = numpy.full(3, VALUE)\ndef agent(x): return W @ x",
+        "class A:\n def __init__(s, k): s.k = k\n def go(s, x): return s.k\nagent = A(VALUE).go",
+        "def agent(x): pass\nagent.journal_key = 'vVALUE'",
+    ],
+)
+def test_identity_follows_code_and_settings(source):
+    one, again, two = (identity(defined(source.replace("VALUE", v))) for v in "112")
+    assert one == again != two
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "n = 0\ndef agent(x):\n global n\n n += 1",
+        "seen = {'n': 0}\ndef agent(x): seen['n'] += 1",
+        "seen = set()\ndef note(x): seen.add(x)\ndef agent(x): note(x); return len(seen)",
+        "import itertools\nn = itertools.count()\ndef agent(x): return next(n)",
+        "import random\nrng = random.Random(1)\ndef agent(x): return rng.random()",
+        "class A:\n n = 0\n def __call__(self, x): self.n += 1\nagent = A()",
+        "class A:\n def __init__(s): s.xs = []\n def __call__(s, x): s.xs.append(x)\nagent = A()",
+    ],
+)
+def test_identity_ignores_state(source):
+    agent = defined(source)
+    before = identity(agent)
+    agent(1)
+    assert identity(agent) == before

@@ -1,0 +1,132 @@
+import os
+import re
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
+
+import psutil
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+
+from evidencedesk import evaluate
+from evidencedesk.course._execution import execute
+
+SCRIPT = """
+import asyncio, multiprocessing
+from pydantic import BaseModel
+from evidencedesk import Case, Spec, Task, evaluate
+multiprocessing.set_start_method("spawn", force=True)
+class Value(BaseModel):
+    v: int
+async def agent(x):
+    print("chatter")
+    await asyncio.sleep(0)
+    while x == 1:
+        pass
+    return Value(v=x)
+cases = [Case(f"c{i}", i, {"v": i}, "constructed") for i in range(2)]
+task = Task(Spec("echo", 1, "", Value), cases, lambda r, t, s: {"v": r == t})
+assert evaluate(task, agent, timeout=2).outcomes == {"pass": 1, "timeout": 1}
+assert evaluate(Task(task.spec, cases[:1], task.scorer), agent).pass_rate == 1
+"""
+
+
+def is_gone(pid):
+    deadline = time.monotonic() + 20
+    try:
+        while psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.05)
+    except psutil.NoSuchProcess:
+        pass
+    return True
+
+
+def test_a_timeout_stops_the_agent_and_what_it_started(echo_task, tmp_path):
+    def agent(x):
+        if x == 0:
+            helper = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+            (tmp_path / "pids").write_text(f"{os.getpid()} {helper.pid}")
+            re.match("(a+)+b", "a" * 99)  # Never returns, and holds the GIL.
+        return {"v": x}
+
+    run = evaluate(echo_task(3), agent, timeout=2)
+    assert [row.outcome for row in run.rows] == ["timeout", "pass", "pass"]
+    assert all(is_gone(int(pid)) for pid in (tmp_path / "pids").read_text().split())
+
+
+def test_an_agent_that_kills_its_process_is_one_row(echo_task):
+    run = evaluate(
+        echo_task(6), lambda x: os._exit(7) if x == 2 else {"v": x}, concurrency=2, isolate=True
+    )
+    assert (run.failures, run.outcomes) == (["c2"], {"pass": 5, "crashed": 1})
+    assert "exit code 7" in run.rows[2].detail
+
+
+def test_a_script_without_a_main_guard_ends(tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    done = subprocess.run([sys.executable, tmp_path / "script.py"], timeout=120, check=False)
+    assert done.returncode == 0
+
+
+def test_an_async_agent_defined_in_a_notebook(tmp_path):
+    assert execute(new_notebook(cells=[new_code_cell(SCRIPT)]), tmp_path, 120) is None
+
+
+def test_an_agent_that_cannot_travel_is_an_error_not_a_score(echo_task):
+    lock = threading.Lock()
+    with pytest.raises(ValueError, match="inside the agent"):
+        evaluate(echo_task(), lambda x: lock, timeout=1)
+
+
+def varied(x, seed):
+    return [{"v": x}, {"v": seed}, "prose", object()][seed % 4] if x else 1 / 0
+
+
+@pytest.fixture(scope="module")
+def dask_executor():
+    from distributed import Client, LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as c,
+    ):
+        yield c.get_executor()
+
+
+def test_every_way_of_running_saves_the_same_bytes(echo_task, tmp_path, dask_executor):
+    def saved(**options):
+        evaluate(echo_task(8), varied, trials=3, **options).save(tmp_path / "run.json")
+        return (tmp_path / "run.json").read_bytes()
+
+    serial = saved()
+    assert all(word in serial for word in (b'"pass"', b'"wrong"', b'"malformed"', b'"crashed"'))
+    assert saved(concurrency=4) == saved(isolate=True) == serial
+    assert saved(executor=dask_executor, journal=tmp_path / "journal") == serial
+    with ThreadPoolExecutor(2) as threads:
+        assert saved(executor=threads) == serial
+
+
+def test_dask_runs_every_trial_and_honours_a_timeout(echo_task, dask_executor):
+    counter = iter(range(99)).__next__
+    run = evaluate(echo_task(1), lambda x: [os.getpid(), counter()], 6, executor=dask_executor)
+    calls = {tuple(row.output) for row in run.rows}
+    assert len(calls) == 6
+    assert os.getpid() not in {pid for pid, _ in calls}
+
+    def slow(x):
+        return time.sleep(600 * x) or {"v": x}
+
+    run = evaluate(echo_task(2), slow, timeout=2, executor=dask_executor)
+    assert run.outcomes == {"pass": 1, "timeout": 1}
+
+
+def test_a_process_pool_survives_a_dying_agent(echo_task):
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
+        run = evaluate(echo_task(3), lambda x: {"v": x} if x else os._exit(1), executor=pool)
+    assert run.outcomes == {"pass": 2, "crashed": 1}
