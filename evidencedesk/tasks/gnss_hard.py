@@ -12,7 +12,7 @@ import pandas as pd
 
 from evidencedesk.harness import Case, Spec, Task, parse_result
 from evidencedesk.tasks import gnss
-from mlgeo_synth import fit_series
+from mlgeo_synth import Fit, fit_series
 
 __all__ = [
     "SPECS",
@@ -39,7 +39,10 @@ _NEAR_THE_LOG = pd.Timedelta(days=15)  # A small step's date can be this far out
 
 def reference_agent(series: pd.DataFrame) -> dict[str, Any]:
     """`fit_series` as an agent: its largest step, apart from any at a logged antenna change."""
-    fit = fit_series(series)
+    return _answer(fit_series(series), series)
+
+
+def _answer(fit: Fit, series: pd.DataFrame) -> dict[str, Any]:
     logged = series["date"][series["antenna_changed"]] if "antenna_changed" in series else []
     quakes = [
         step

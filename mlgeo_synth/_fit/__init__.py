@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mlgeo_synth._fit.model import N_STEADY, Model, Term
-from mlgeo_synth._fit.search import LARGE_STEP, search, step_threshold
+from mlgeo_synth._fit.search import search, step_threshold, step_window
 from mlgeo_synth._gnss import DAYS_PER_YEAR, Floats
 
 MIN_DAYS = 60
@@ -64,7 +64,7 @@ def fit_series(frame: pd.DataFrame) -> Fit:
     return Fit(
         velocity_mm_yr=float(model.sizes[0]),
         velocity_sigma_mm_yr=model.velocity_sigma(),
-        steps=[_step(model, term, start, daily_mm - curve) for term in model.steps()],
+        steps=[_step(model, term, start, daily_mm) for term in model.steps()],
         white_mm=white,
         flicker_mm=flicker,
         random_walk_mm=random_walk,
@@ -81,16 +81,10 @@ def _detectable_step(model: Model) -> float:
     return float(np.sqrt(step_threshold(model.n_days) * variance))
 
 
-def _step(model: Model, step: Term, start: pd.Timestamp, residual_mm: Floats) -> Step:
+def _step(model: Model, step: Term, start: pd.Timestamp, daily_mm: Floats) -> Step:
     sizes = model.term_sizes()
     slips = [term for term in sizes if term.day == step.day and term.tau_days]
-    days = np.array(model.possible_days(step))
-    earliest, latest = days[0], days[-1]
-    if model.strengths()[step] > LARGE_STEP:
-        # A day too wild to fit can still show plainly which side of a large step it is on.
-        share = residual_mm[days] / sizes[step] + (days >= step.day)
-        latest = days[np.abs(share - 1) < 0.25].min(initial=latest)
-        earliest = days[(np.abs(share) < 0.25) & (days < latest)].max(initial=earliest - 1) + 1
+    earliest, latest = step_window(daily_mm, model, step)
     return Step(
         date=start + pd.Timedelta(days=(earliest + latest) // 2),
         size_mm=sizes[step],

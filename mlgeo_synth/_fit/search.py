@@ -15,8 +15,8 @@ _OUTLIER_SIGMAS = 4.5
 _OUTLIER_WINDOW = 15  # Days. A level that does not hold for half of this is no step.
 _EXCURSION_DAYS = 125  # A winter's snow on the antenna.
 _MIN_DAYS_APART = 4
-LARGE_STEP = 8.0**2  # In (size / sigma)², like the thresholds.
-_AFTERSLIP_DAYS = (3, 10, 30, 100, 300)
+_LARGE_STEP = 8.0**2  # In (size / sigma)², like the thresholds.
+_AFTERSLIP_DAYS = (3, 10, 30, 100, 300, 1000)
 _AFTERSLIP_THRESHOLD = 12.0
 
 
@@ -28,16 +28,24 @@ def step_threshold(n_days: int) -> float:
 def search(daily_mm: Floats) -> Model:
     """The best model of a series that has NaN on its missing days."""
     daily_mm = daily_mm.copy()
-    scatter = np.median(np.abs(np.diff(daily_mm[np.isfinite(daily_mm)]))) + RESOLUTION_MM
-    model = Model(daily_mm, Noise(scatter * np.array([0.7, 1.4, 0.2]), _trusted(daily_mm)), [])
+    changes = np.abs(np.diff(daily_mm[np.isfinite(daily_mm)]))
+    # Positions rounded to whole millimetres can seem to have no scatter at all.
+    least_sigma = max(changes[changes > 0].min(initial=2) / 2, 10 * RESOLUTION_MM)
+    guess = max(np.median(changes), least_sigma) * np.array([0.7, 1.4, 0.2])
+    model = Model(daily_mm, Noise(guess, _trusted(daily_mm, least_sigma)), [])
     amplitudes = model.noise.estimate(model.residual, model.basis)
     tried: set[Term] = set()
     for turn in range(_MAX_TURNS):
-        terms = model.terms
+        # A step is filed after any outliers beside it. Left there, it would keep them outliers.
+        moved = {step.day: step_window(daily_mm, model, step)[1] for step in model.steps()}
+        terms = list(dict.fromkeys(Term(moved[day], tau) for day, tau in model.terms))
+        if terms != model.terms:
+            model.fit(terms)
         while days := _excursion(daily_mm, model, terms):
             daily_mm[days] = np.nan
             terms = [term for term in terms if term.day not in days]
-        model = Model(daily_mm, Noise(amplitudes, _trusted(daily_mm - model.curve())), terms)
+        seen = _trusted(daily_mm - model.curve(), least_sigma)
+        model = Model(daily_mm, Noise(amplitudes, seen), terms)
         _prune(model)
         if turn < _MAX_TURNS - 2:  # The last turns only judge what is still on trial.
             _add_terms(model, tried)
@@ -48,12 +56,25 @@ def search(daily_mm: Floats) -> Model:
     return model
 
 
-def _trusted(residual_mm: Floats) -> Flags:
+def step_window(daily_mm: Floats, model: Model, step: Term) -> tuple[int, int]:
+    """The first and last day on which a step could have happened."""
+    days = np.array(model.possible_days(step))
+    if len(days) == 1 or model.strengths()[step] < _LARGE_STEP:
+        return int(days[0]), int(days[-1])
+    # A day too wild to fit can still show plainly which side of a large step it is on.
+    residual = daily_mm - model.curve()
+    share = (residual[days] - residual[days[0] - 1]) / model.term_sizes()[step] + (days >= step.day)
+    latest = days[np.abs(share - 1) < 0.25].min(initial=days[-1])
+    before = days[(np.abs(share) < 0.25) & (days < latest)].max(initial=days[0] - 1)
+    return int(before + 1), int(latest)
+
+
+def _trusted(residual_mm: Floats, least_sigma: float) -> Flags:
     """The observed days, less those far from a running median, which follows a step."""
     seen = np.isfinite(residual_mm)
     values = residual_mm[seen]
     distance = np.abs(values - scipy.ndimage.median_filter(values, _OUTLIER_WINDOW, mode="mirror"))
-    sigma = max(np.quantile(distance, 0.68), 10 * RESOLUTION_MM)
+    sigma = max(np.quantile(distance, 0.68), least_sigma)
     seen[seen] = distance < _OUTLIER_SIGMAS * sigma
     return seen
 
@@ -84,7 +105,7 @@ def _beyond(strength: float, model: Model) -> list[Term]:
 
 def _mainshocks(model: Model) -> list[Term]:
     """The steps that may have afterslip: large, and not dwarfed by one that soon follows."""
-    large, sizes = _beyond(LARGE_STEP, model), model.term_sizes()
+    large, sizes = _beyond(_LARGE_STEP, model), model.term_sizes()
     return [
         step
         for step in large
