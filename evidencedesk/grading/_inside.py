@@ -1,0 +1,66 @@
+"""The part of grading that runs in the student's kernel. It reports, and decides nothing."""
+
+import os
+import sys
+from contextlib import suppress
+from typing import Any
+
+from evidencedesk.grading._audit import responder
+from evidencedesk.grading._limits import FILE_BYTES, OUTPUT_CHARACTERS
+
+_responders: list[Any] = []
+
+
+def _shell() -> Any:
+    import IPython
+
+    return IPython.get_ipython()  # type: ignore[attr-defined]
+
+
+def prepare(folder: str) -> None:
+    os.chdir(folder or ".")
+    _cap(sys.stdout)
+    _cap(sys.stderr)
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        with suppress(ValueError):  # the system's own limit is lower already
+            resource.setrlimit(resource.RLIMIT_FSIZE, (FILE_BYTES, FILE_BYTES))
+
+
+def _cap(stream: Any) -> None:
+    """Drop a cell's text past the limit, before the kernel's buffer can fill the memory."""
+    write = stream.write
+    room = 0
+
+    def refill(_: object = None) -> None:
+        nonlocal room
+        room = OUTPUT_CHARACTERS + 1
+
+    def capped(text: str) -> int:
+        nonlocal room
+        if room > 0:
+            write(text[:room])
+            room -= len(text)
+        return len(text)
+
+    refill()
+    stream.write = capped
+    _shell().events.register("pre_run_cell", refill)
+
+
+def find_task() -> None:
+    names = _shell().user_ns
+    if names.get("task") is not None:
+        _responders.append(responder(names["task"], names.get("agent")))
+        _reply("found")
+
+
+def answer(request: str) -> None:
+    _reply(_responders[-1](request))
+
+
+def _reply(text: str) -> None:
+    # A payload travels with the cell's reply, which is never dropped as output can be.
+    _shell().payload_manager.write_payload({"source": "evidencedesk", "text": text})

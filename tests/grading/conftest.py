@@ -1,0 +1,79 @@
+import json
+
+import pytest
+
+from evidencedesk.grading._audit import Finding
+from evidencedesk.grading._check import Check
+from evidencedesk.grading._points import SUGGESTED
+from evidencedesk.grading._results import Result
+
+# The smallest task that the audit passes. It needs no pandas, so its kernel is quick.
+SOUND_TASK = '''
+from pydantic import BaseModel
+from evidencedesk.harness import Case, Spec, Task, validate_result
+
+class Answer(BaseModel, extra="forbid"):
+    depth_m: float
+
+def scorer(result, truth, spec):
+    if validate_result(result, spec):
+        return {"well_formed": False}
+    return {"depth": abs(result["depth_m"] - truth["depth_m"]) <= spec.tolerances["depth_m"]}
+
+text = """From an echo's two-way time in s and the speed of sound in m/s, report depth_m, the
+depth of the water in metres. An answer passes within 0.5 m of the truth."""
+spec = Spec("echo", 1, text, Answer, {"depth_m": 0.5})
+cases = [
+    Case(
+        f"E{n}",
+        {"time_s": n / 7, "speed": 1480 + n},
+        {"depth_m": n / 14 * (1480 + n)},
+        f"An echo at speed {1480 + n}.",
+        [["negative"], ["edge"], []][n % 3],
+        {"time_s": n / 7, "speed": 1480 + n, "salinity": n % 4},
+    )
+    for n in range(1, 13)
+]
+task = Task(spec, cases, scorer)
+
+def agent(echo):
+    return {"depth_m": echo["time_s"] * 743}
+'''
+
+
+@pytest.fixture(scope="session")
+def sound_task():
+    return SOUND_TASK
+
+
+@pytest.fixture(scope="session")
+def write_notebook():
+    """Cells that start with ### are Markdown. All share an id, as copied cells do."""
+
+    def write(path, *sources):
+        cells = [
+            {"cell_type": "markdown" if text[:3] == "###" else "code", "id": "a", "source": text}
+            for text in sources
+        ]
+        notebook = {"cells": cells, "metadata": {"kernelspec": {"name": "conda-base-py"}}}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(notebook, ensure_ascii=False), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def make_result():
+    """A constructed result in which `passing` of each criterion's five checks pass."""
+
+    def make(student, passing=5, problem="", **fields):
+        findings = [
+            Finding(criterion=criterion, check=f"check {n}", passed=n < passing, message=f"M{n}")
+            for criterion in SUGGESTED
+            for n in range(0 if problem else 5)
+        ]
+        check = Check(problem=problem, findings=findings)
+        return Result(**{"id": f"file:{student}", "student": student, "check": check, **fields})
+
+    return make

@@ -1,0 +1,121 @@
+"""Real kernels, in the sandbox where there is one."""
+
+import pytest
+
+from evidencedesk.grading import _limits
+from evidencedesk.grading._check import _INSTALL, check_notebook
+from evidencedesk.grading._kernel import Conditions
+from evidencedesk.grading._limits import Limits
+from evidencedesk.grading._points import suggest_points
+from evidencedesk.grading._sandbox import sandbox_problem
+
+FULL = {"spec_clarity": 25, "coverage": 25, "scorer_soundness": 20}
+
+
+@pytest.fixture
+def check(tmp_path, write_notebook):
+    def run(*cells, **limits):
+        files = {"hw.ipynb": write_notebook(tmp_path / "hw.ipynb", *cells)}
+        limits = Limits(**{"sandbox": sandbox_problem() is None, **limits})
+        return check_notebook("hw.ipynb", files, Conditions(limits))
+
+    return run
+
+
+def test_a_bad_cell_is_noted_and_the_rest_is_graded(check, sound_task):
+    result = check(
+        "name = input('Name? ')",
+        "%pip install no-such-package\nkept = 1",
+        "while True: print('x' * 100_000)",
+        "greeting = “hello”",
+        "import sys; sys.exit(1)",
+        "print('y' * 2_000_000); late = 2",
+        "print(kept, greeting, late)",
+        sound_task,
+        sound_task,
+    )
+    assert result.notes == [
+        "Cell 1 was stopped: it waits for input(), and nobody is there to type.",
+        "Cell 2 tried to install a package (pip, conda or apt); that line was skipped.",
+        "Cell 3 was stopped: it kept printing.",
+        "Cell 4 has curly quotes or no-break spaces in its code; they were made plain.",
+        "Cell 5 raised SystemExit: 1.",
+    ]
+    assert result.cells[6].text == "1 hello 2"
+    assert len(result.model_dump_json()) < 30_000
+    assert suggest_points(result.findings) == FULL
+
+
+def test_an_endless_loop_is_stopped_even_if_it_ignores_interrupts(check, sound_task, monkeypatch):
+    monkeypatch.setattr(_limits, "_INTERRUPT_SECONDS", 1)
+    stubborn = "import time\nwhile True:\n    try: time.sleep(9)\n    except: pass"
+    result = check(sound_task, stubborn, "n = 0\nwhile True: n += 1", "n > 0", cell_seconds=2)
+    assert result.notes == [f"Cell {n} was stopped: it ran for more than 2 s." for n in (2, 3)]
+    assert result.cells[3].text == "True"
+    assert suggest_points(result.findings) == FULL
+
+
+@pytest.mark.parametrize(
+    ("cell", "limits", "reason"),
+    [
+        ("import os; os._exit(1)", {}, "The kernel died in cell 3."),
+        (
+            "import time; hog = b'x' * 500_000_000; time.sleep(60)",
+            {"memory_megabytes": 400},
+            "The notebook used more than 400 MB of memory in cell 3.",
+        ),
+        ("bytes(2**60)", {}, "The notebook asked for more memory than there is in cell 3."),
+        ("import time; time.sleep(60)", {"notebook_seconds": 2}, "The notebook ran out of time"),
+        ("task = None", {}, "The notebook ends without defining `task`."),
+    ],
+)
+def test_a_lost_notebook_has_a_reason_its_prose_and_no_points(
+    check, sound_task, cell, limits, reason
+):
+    result = check("### Your answer: writeup\nNo real data.", sound_task, cell, **limits)
+    assert result.problem.startswith(reason)
+    assert result.prose == {"writeup": "No real data."}
+    assert suggest_points(result.findings) == {}
+
+
+def test_a_hung_agent_costs_no_points_but_a_hung_scorer_needs_review(check, sound_task):
+    hang = "import time\ndef hang(result, truth=None, spec=None): time.sleep(60)\n"
+    result = check(sound_task, hang + "agent = hang", cell_seconds=2)
+    assert suggest_points(result.findings) == FULL
+    assert [f.passed for f in result.findings if f.criterion == "failure_analysis"] == [False]
+    result = check(sound_task, hang + "task = Task(spec, cases, hang)", cell_seconds=2)
+    assert "scorer was stopped" in result.problem
+
+
+def test_changing_the_audit_or_the_rubric_in_a_notebook_earns_nothing(check, sound_task):
+    result = check(
+        sound_task,
+        "task = Task(spec, cases[:3], lambda result, truth, spec: {'fine': True})",
+        "import evidencedesk.grading as g, evidencedesk.grading._points as p\n"
+        "g.audit = g._audit.examine = p.suggest_points = lambda *_: p.RUBRIC",
+    )
+    points = suggest_points(result.findings)
+    assert result.notes == []
+    assert points["coverage"] < 25
+    assert points["scorer_soundness"] < 20
+
+
+@pytest.mark.parametrize(
+    ("source", "kept"),
+    [
+        ("!pip install -q obspy\nx = 1", "pass\nx = 1"),
+        ("pip install obspy", "pass"),
+        (
+            "if colab:\n    !{sys.executable} -m pip -q install a \\\n  b\ny",
+            "if colab:\n    pass\ny",
+        ),
+        ("%conda install -y obspy", "pass"),
+        ("!sudo apt-get install gmt", "pass"),
+        ("# pip install obspy", None),
+        ("print('pip install obspy')", None),
+        ("%time pipeline.install()", None),
+        ("pip = install", None),
+    ],
+)
+def test_only_install_lines_are_skipped(source, kept):
+    assert _INSTALL.sub(r"\1pass", source) == (kept or source)
