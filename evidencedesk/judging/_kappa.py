@@ -1,0 +1,177 @@
+"""Agreement beyond chance: Cohen's kappa, weighted kappa and Krippendorff's alpha.
+
+Each is 1 - (disagreement seen) / (disagreement expected by chance), on a table that counts
+how often one label was paired with another.
+"""
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Labels = Iterable[Hashable]
+Item = tuple[Hashable, ...]  # what each rater gave one item; None where they gave nothing
+Weights = Literal["linear", "quadratic"] | None
+
+MAX_LABELS = 50
+UNDEFINED = "every rating is the same, so chance alone explains the agreement"
+_DRAWS, _BATCH = 4000, 500
+_IMAGINED_ITEMS = 2
+
+
+def cohens_kappa(
+    a: Labels, b: Labels, weights: Weights = None, order: Sequence[Hashable] | None = None
+) -> float:
+    """Two raters' agreement beyond chance: 1 is perfect, 0 is what guessing would give.
+
+    With `weights`, a near miss costs less than a far one; labels are then numbers, or `order`
+    lists them from low to high. Where kappa is undefined, this warns and returns NaN.
+    """
+    items = line_up([a, b])
+    for position, item in enumerate(items, start=1):
+        if None in item:
+            raise ValueError(
+                f"Item {position} lacks a rating. Give the gap a label of its own, or call "
+                "agreement(a, b), which counts the items that it leaves out."
+            )
+    if weights or order:
+        return _or_warn(tabulate(items, weights, order).value(), "Kappa")
+    n = len(items)
+    first, second = (Counter(labels) for labels in zip(*items, strict=True))
+    seen = n * sum(1 for x, y in items if x != y)
+    by_chance = n * n - sum(count * second[label] for label, count in first.items())
+    return _or_warn(1 - seen / by_chance if by_chance else math.nan, "Kappa")
+
+
+def krippendorff_alpha(
+    *raters: Labels, weights: Weights = None, order: Sequence[Hashable] | None = None
+) -> float:
+    """Agreement beyond chance among any number of raters; None or NaN marks a missing rating.
+
+    Quadratic `weights` give the alpha for interval data. Undefined, it warns and returns NaN.
+    """
+    items = [item for item in line_up(raters) if len(given(item)) > 1]
+    if not items:
+        raise ValueError("No item was rated by two raters, so there is nothing to compare.")
+    return _or_warn(tabulate(items, weights, order, pooled=True).value(), "Alpha")
+
+
+def _or_warn(value: float, name: str) -> float:
+    if math.isnan(value):
+        message = f"{name} is undefined: {UNDEFINED}. Add items that deserve another rating."
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+    return value
+
+
+def line_up(raters: Sequence[Labels]) -> list[Item]:
+    """Turn a list of ratings for each rater into a tuple of ratings for each item."""
+    if len(raters) < 2 or any(isinstance(labels, Mapping | set) for labels in raters):
+        raise ValueError("Give a list of ratings for each of two raters or more, in one order.")
+    columns = [[None if pd.isna(label) is True else label for label in one] for one in raters]
+    lengths = [len(column) for column in columns]
+    if len(set(lengths)) > 1:
+        raise ValueError(f"The raters must rate the same items, but their lists hold {lengths}.")
+    if not lengths[0]:
+        raise ValueError("There are no ratings to compare.")
+    return list(zip(*columns, strict=True))
+
+
+def given(item: Item) -> list[Hashable]:
+    return [label for label in item if label is not None]
+
+
+@dataclass(frozen=True)
+class Table:
+    """The distinct ways in which items were rated, and how many items went each way."""
+
+    pairings: Array  # for each way, a label-by-label table
+    counts: Array
+    distance: Array  # the cost of each disagreement
+    pooled: bool  # alpha pools the raters' habits; kappa keeps each rater's own
+
+    def value(self) -> float:
+        return float(self._beyond_chance(np.tensordot(self.counts, self.pairings, 1)))
+
+    def interval(self) -> tuple[float, float]:
+        """A 95% Bayesian bootstrap over items, with two imagined items spread over the table.
+
+        Without those, twelve agreements in twelve would give the interval 1 to 1.
+        """
+        random = np.random.RandomState(0)  # the one generator whose stream numpy has frozen
+        size = len(self.distance)
+        draws = []
+        for _ in range(_DRAWS // _BATCH):
+            weights = random.standard_gamma(self.counts, (_BATCH, len(self.counts)))
+            imagined = random.standard_gamma(_IMAGINED_ITEMS / size**2, (_BATCH, size, size))
+            if self.pooled:
+                imagined = imagined + imagined.swapaxes(1, 2)
+            draws.append(self._beyond_chance(np.tensordot(weights, self.pairings, 1) + imagined))
+        low, high = np.quantile(draws, [0.025, 0.975])
+        return min(float(low), self.value()), max(float(high), self.value())
+
+    def _beyond_chance(self, tables: Array) -> Array:
+        total = tables.sum(axis=(-2, -1))
+        seen = (tables * self.distance).sum(axis=(-2, -1))
+        by_chance = ((tables.sum(axis=-1) @ self.distance) * tables.sum(axis=-2)).sum(axis=-1)
+        # Alpha draws its chance pairs without replacement.
+        by_chance = by_chance / (total - 1 if self.pooled else total)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(1 - seen / by_chance)
+
+
+def tabulate(
+    items: Sequence[Item], weights: Weights, order: Sequence[Hashable] | None, pooled: bool = False
+) -> Table:
+    # Sorted, so that the order of the items cannot move the interval.
+    labels = sorted({label for item in items for label in given(item)}, key=_sort_key)
+    if len(labels) > MAX_LABELS:
+        raise ValueError(
+            f"Found {len(labels)} different ratings; the limit is {MAX_LABELS}. "
+            "Are some of them names, comments or measurements?"
+        )
+    codes = {label: code for code, label in enumerate(labels)}
+    arrange = sorted if pooled else list
+    ways = Counter(tuple(arrange(codes[label] for label in given(item))) for item in items)
+    pairings = np.zeros((len(ways), len(labels), len(labels)))
+    for pairing, way in zip(pairings, sorted(ways), strict=True):
+        if pooled:
+            tally = np.bincount(way, minlength=len(labels))
+            pairing += (np.outer(tally, tally) - np.diag(tally)) / (len(way) - 1)
+        else:
+            pairing[way] = 1
+    counts = np.array([ways[way] for way in sorted(ways)], dtype=float)
+    return Table(pairings, counts, _distance(labels, weights, order), pooled)
+
+
+def _is_number(label: Hashable) -> bool:
+    return isinstance(label, Real | np.bool_)
+
+
+def _sort_key(label: Any) -> tuple[float, str]:
+    return (float(label), "") if _is_number(label) else (math.inf, str(label))
+
+
+def _distance(labels: list[Hashable], weights: Weights, order: Sequence[Hashable] | None) -> Array:
+    if weights not in (None, "linear", "quadratic"):
+        raise ValueError(f"weights is 'linear', 'quadratic' or None, not {weights!r}.")
+    for label in labels:
+        if order is not None and label not in order:
+            raise ValueError(f"The rating {label!r} is not in the order given, {list(order)}.")
+        if weights and order is None and not _is_number(label):
+            raise ValueError(
+                f"{label!r} is no number, so it has no place on a scale. "
+                "Give the order of the labels, from low to high."
+            )
+    if weights is None:
+        return 1 - np.eye(len(labels))
+    places = np.array(labels if order is None else [order.index(x) for x in labels], dtype=float)
+    gaps: Array = np.abs(places[:, None] - places)
+    return gaps if weights == "linear" else gaps**2
