@@ -1,0 +1,31 @@
+"""From a table of reasons to the cases of one draw."""
+
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from evidencedesk.harness import Case
+
+Plan = Sequence[tuple[str, list[str], dict[str, Any]]]
+"""For each case: its reason, its tags, and how its params differ from the usual ones."""
+
+
+def draw_cases(
+    prefix: str,
+    plan: Plan,
+    usual: Mapping[str, Any],
+    draw: Callable[..., tuple[Any, Any]],
+    seed: int | None,
+) -> list[Case]:
+    """`draw(seed, **params)` gives an input and its truth. No seed means seed 0."""
+    if seed is not None and (not isinstance(seed, Integral) or seed < 0):
+        raise ValueError(f"seed must be a whole number, 0 or more, not {seed!r}.")
+    # Not seed + 1, seed + 2, ...: neighbouring draws would then share their noise.
+    seeds = np.random.default_rng(seed or 0).integers(2**62, size=len(plan)).tolist()
+    cases = []
+    for number, ((reason, tags, changes), own) in enumerate(zip(plan, seeds, strict=True), 1):
+        params = {**usual, **changes, "seed": own}
+        cases.append(Case(f"{prefix}{number:02d}", *draw(**params), reason, tags, params))
+    return cases
