@@ -3,6 +3,7 @@
 import sys
 import traceback
 from contextlib import redirect_stdout
+from hashlib import sha256
 from importlib import import_module, invalidate_caches
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -71,10 +72,14 @@ def _import_file(path: Path) -> ModuleType:
     found = find_spec(path.stem) if "." not in path.stem and path.stem != "__main__" else None
     if found and found.origin and Path(found.origin).resolve() == path:
         return import_module(path.stem)
-    name = f"_loaded_{str(path).encode().hex()}"
+    name = f"_loaded_{sha256(bytes(path)).hexdigest()[:12]}"
     if name not in sys.modules:
         spec = spec_from_file_location(name, path)
         assert spec is not None and spec.loader is not None
         sys.modules[name] = module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[name])
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
     return sys.modules[name]

@@ -2,7 +2,7 @@
 
 import sys
 import sysconfig
-from functools import cache
+from functools import cache, lru_cache
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -15,7 +15,7 @@ def pack(value: Any, what: str) -> bytes:
     """Code from a notebook, or from a file that cannot be imported by name, travels by value."""
     import cloudpickle
 
-    for module in _unimportable_modules(len(sys.modules)):
+    for module in _unimportable_modules(tuple(map(id, list(sys.modules.values())))):
         cloudpickle.register_pickle_by_value(module)
     try:
         return bytes(cloudpickle.dumps(value))
@@ -36,8 +36,8 @@ def _library_folders() -> tuple[str, ...]:
     return sysconfig.get_path("stdlib"), "<frozen"
 
 
-@cache
-def _unimportable_modules(modules_loaded: int) -> list[ModuleType]:
+@lru_cache(maxsize=1)
+def _unimportable_modules(modules_loaded: tuple[int, ...]) -> list[ModuleType]:
     """The argument is only a cache key, so that the search is not repeated for every case."""
     return [
         module
