@@ -1,0 +1,49 @@
+# Needs only Python 3.11+ and make. Everything is installed in .venv, on first use.
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
+PYTHON ?= python3
+BIN := .venv/bin
+endif
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: course lab test lint gate site
+
+course: .venv/course.stamp
+	$(BIN)/evidencedesk course run notebooks --out build/course
+
+lab: .venv/course.stamp
+	$(BIN)/jupyter lab notebooks
+
+test: .venv/dev.stamp
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+gate: .venv/course.stamp
+	$(BIN)/evidencedesk rag eval --out build/rag.json
+	$(BIN)/evidencedesk gate evidencedesk/data/baseline_v1.json build/rag.json --markdown build/gate.md
+
+site: .venv/site.stamp
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs --doctree-dir build/doctrees . build/site
+	@echo "Open build/site/index.html"
+
+.venv/pyvenv.cfg:
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'The course needs Python 3.11 or newer. Name one: make course PYTHON=python3.12')"
+	$(PYTHON) -m venv .venv
+
+.venv/course.stamp: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	@echo "Installing into .venv. The first time takes a minute or two."
+	$(INSTALL) .
+	@echo installed > $@
+
+.venv/%.stamp: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	@echo "Installing the $* tools into .venv. The first time takes a few minutes."
+	$(INSTALL) ".[$*]"
+	@echo installed > $@
+	@echo installed > .venv/course.stamp

@@ -1,0 +1,32 @@
+# conda env create -f environment.yml, from this folder; then conda activate evidencedesk
+name: evidencedesk
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - cloudpickle>=3
+  - filelock>=3.13
+  - jinja2>=3.1
+  - jupyter>=1.1
+  - markdown-it-py>=3
+  - matplotlib-base>=3.9
+  - nbclient>=0.10
+  - nbconvert-core>=7.16
+  - nbformat>=5.10
+  - nbval>=0.11
+  - numpy>=2
+  - openai>=2
+  - pandas>=2.2
+  - psutil>=6
+  - pydantic>=2.12
+  - pystemmer>=2.2
+  - pyyaml>=6
+  - regex>=2024.5
+  - rich>=13
+  - scipy>=1.14
+  - tqdm>=4.66
+  - typer>=0.16
+  - pip
+  - pip:
+      - --editable .
