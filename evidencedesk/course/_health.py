@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook
 
-import evidencedesk
 from evidencedesk._display import one_line
 from evidencedesk.llm import LLMRequest, Message, ModelUnavailable, live_client
 
@@ -31,7 +30,7 @@ def kernel_problem() -> str | None:
             return f"`python3` cannot run the lessons ({cause}). {_REGISTER_KERNEL}"
     printed = [out.text for out in notebook.cells[0].outputs if out.get("name") == "stdout"]
     found = Path("".join(printed).strip())
-    if found.resolve() != Path(evidencedesk.__file__).resolve():
+    if found.resolve() != Path(__file__).resolve().parents[1] / "__init__.py":
         return f"`python3` uses another installation, {found.parent}. {_REGISTER_KERNEL}"
     return None
 
