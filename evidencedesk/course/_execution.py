@@ -32,6 +32,7 @@ def execute(notebook: NotebookNode, folder: Path, cell_timeout: int) -> str | No
         kernel_name="python3", kernel_spec_manager=KernelSpecManager(kernel_dirs=[])
     )
     client = NotebookClient(notebook, manager, timeout=cell_timeout, coalesce_streams=True)
+    client.extra_arguments = ["--log-level=ERROR"]
     with TemporaryDirectory() as scratch:
         log = Path(scratch) / "network.log"
         environment = _for_lessons(offline_environment(log))

@@ -27,6 +27,8 @@ from evidencedesk.grading._sandbox import environment, sandboxed
 from evidencedesk.grading._unpack import Files
 
 _START_SECONDS = 120
+# The audit is the grader's work, so a short limit on the student's cells must not cut it off.
+_LEAST_AUDIT_SECONDS = 30
 _KEPT_CHARACTERS = 5_000
 _MESSAGE_COST = 200
 # A figure is far larger than text, and no sign of a runaway loop.
@@ -124,8 +126,10 @@ class Kernel:
             raise KernelFailedToStart(f"The kernel cannot load evidencedesk ({execution.error}).")
 
     def call(self, function: str, *arguments: str, where: str) -> Execution:
-        """Call a function of `_inside`, within the limits of a cell."""
-        return self.run(_call(function, *arguments), where)
+        """Call a function of `_inside`."""
+        seconds = max(self._conditions.limits.cell_seconds, _LEAST_AUDIT_SECONDS)
+        limits = replace(self._conditions.limits, cell_seconds=seconds)
+        return self._run(_call(function, *arguments), where, limits)
 
     def run(self, code: str, where: str) -> Execution:
         """Run a cell within the limits. `where` names it, should it end the whole notebook."""

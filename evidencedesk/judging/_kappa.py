@@ -103,19 +103,26 @@ class Table:
     def interval(self) -> tuple[float, float]:
         """A 95% Bayesian bootstrap over items, with two imagined items spread over the table.
 
-        Without those, twelve agreements in twelve would give the interval 1 to 1.
+        Without those, twelve agreements in twelve would give the interval 1 to 1. For the upper
+        end they mostly agree, or the interval would too often fall short of a high kappa.
         """
-        random = np.random.RandomState(0)  # the one generator whose stream numpy has frozen
         size = len(self.distance)
+        even = np.full((size, size), 1 / size**2)
+        low = np.quantile(self._resample(even), 0.025)
+        high = np.quantile(self._resample((even + np.eye(size) / size) / 2), 0.975)
+        return min(float(low), self.value()), max(float(high), self.value())
+
+    def _resample(self, imagined_shares: Array) -> list[Array]:
+        random = np.random.RandomState(0)  # the one generator whose stream numpy has frozen
+        prior = _IMAGINED_ITEMS * imagined_shares
         draws = []
         for _ in range(_DRAWS // _BATCH):
             weights = random.standard_gamma(self.counts, (_BATCH, len(self.counts)))
-            imagined = random.standard_gamma(_IMAGINED_ITEMS / size**2, (_BATCH, size, size))
+            imagined = random.standard_gamma(prior, (_BATCH, *prior.shape))
             if self.pooled:
                 imagined = imagined + imagined.swapaxes(1, 2)
             draws.append(self._beyond_chance(np.tensordot(weights, self.pairings, 1) + imagined))
-        low, high = np.quantile(draws, [0.025, 0.975])
-        return min(float(low), self.value()), max(float(high), self.value())
+        return draws
 
     def _beyond_chance(self, tables: Array) -> Array:
         total = tables.sum(axis=(-2, -1))

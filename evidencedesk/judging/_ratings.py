@@ -13,7 +13,7 @@ from evidencedesk._sheets import Sheet, column_key, read_sheet
 Label = float | str
 
 _ROLES = {
-    "item": r"item|case|answer|analysis|sample|example|document|doc|essay|response|id|idx|index|no\.",
+    "item": r"item|case|answer|analysis|sample|example|doc(?:ument)?|essay|response|idx?|index|no\.",
     "criterion": "criterion|criteria|check|dimension",
     "rater": "rater|annotator|reviewer|judge|grader|marker|coder|student",
     "note": "notes?|comments?|remarks?|reason|text|question|date|timestamp",

@@ -35,7 +35,7 @@ SPEC = Spec(
     tolerances={"start_days": 2},  # From `measure`, rounded up to whole days.
 )
 
-# `size` is the smallest peak, in standard deviations of the noise. The largest is half as much again.
+# `size` is the smallest peak, in standard deviations of the noise. The largest is 1.5 times it.
 _USUAL = {"rate": 3.0, "size": 10.0, "shape": "spike", "season": 0.0, "trend": 0.0, "noise": 1.0}
 _CASES: Plan = [
     ("large spikes: any detector should pass", [], {"size": 20.0}),

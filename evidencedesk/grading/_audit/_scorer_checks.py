@@ -92,7 +92,7 @@ def _check_purity(examinee: Examinee) -> Finding:
         "pure",
         faults,
         "Verdicts repeat, and the scorer changes nothing.",
-        advice="A pure scorer only reads result, truth and spec: no edits, chance, clock or memory.",
+        advice="Only read result, truth and spec: no edits, chance, clock or memory.",
     )
 
 
