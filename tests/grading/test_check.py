@@ -2,7 +2,7 @@
 
 import pytest
 
-from evidencedesk.grading import _limits
+from evidencedesk.grading import _kernel, _limits
 from evidencedesk.grading._check import _INSTALL, check_notebook
 from evidencedesk.grading._kernel import Conditions
 from evidencedesk.grading._limits import Limits
@@ -78,11 +78,14 @@ def test_a_lost_notebook_has_a_reason_its_prose_and_no_points(
     assert suggest_points(result.findings) == {}
 
 
-def test_a_hung_agent_costs_no_points_but_a_hung_scorer_needs_review(check, sound_task):
+def test_a_hung_agent_costs_no_points_but_a_hung_scorer_needs_review(
+    check, sound_task, monkeypatch
+):
+    monkeypatch.setattr(_kernel, "_LEAST_AUDIT_SECONDS", 8)
     hang = "import time\ndef hang(result, truth=None, spec=None): time.sleep(60)\n"
     result = check(sound_task, hang + "agent = hang", cell_seconds=2)
     assert suggest_points(result.findings) == FULL
-    assert [f.passed for f in result.findings if f.criterion == "failure_analysis"] == [False]
+    assert [f.passed for f in result.findings if f.criterion == "failure_analysis"] == [False] * 2
     result = check(sound_task, hang + "task = Task(spec, cases, hang)", cell_seconds=2)
     assert "scorer was stopped" in result.problem
 

@@ -103,7 +103,7 @@ def test_rows_are_found_after_renaming_or_without_ids(desk, make_result):
     desk.grade(ana)
     desk.edit(0, student="Ana Ruiz", writeup="8")
     assert desk.grade(ana)["ruizana"].points["writeup"] == 8
-    desk.save([{"student": "RuizAna", **{name: "7" for name in RUBRIC}}])
+    desk.save([{"student": "RuizAna", **dict.fromkeys(RUBRIC, "7")}])
     assert desk.grade(ana)["ruizana"].total == 35
     assert [row["id"] for row in desk.rows()] == ["file:ruizana"]
 

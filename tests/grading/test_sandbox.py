@@ -66,7 +66,7 @@ def test_an_installation_in_the_home_folder_works_and_shows_nothing_else(tmp_pat
     home.symlink_to("disk")
     checkout = home / "course"
     shutil.copytree(Path(evidencedesk.__file__).parent, checkout / "evidencedesk")
-    venv.create(home / prefix, symlinks=True)
+    venv.create((home / prefix).resolve(), symlinks=True)
     # As pyenv and uv leave it: the interpreter is reached through a link elsewhere at home.
     python = home / prefix / "bin" / "python"
     (home / "shims").mkdir()

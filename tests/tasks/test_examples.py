@@ -1,0 +1,65 @@
+"""What every shipped task promises."""
+
+import json
+
+import pytest
+
+from evidencedesk import audit
+from evidencedesk.harness import dataset_fingerprint, redraw
+from evidencedesk.tasks import b_value, gnss, gnss_hard, lithology, p_arrival, rare_events, review
+
+MODULES = [gnss, gnss_hard, p_arrival, lithology, b_value, rare_events, review]
+each_task = pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
+
+
+@each_task
+@pytest.mark.parametrize("seed", [0, 1, 2**40])
+def test_it_passes_the_audit_on_any_seed(module, seed):
+    found = audit(module.make_task(seed), module.naive_agent)
+    assert [finding.message for finding in found.findings if not finding.passed] == []
+
+
+@pytest.mark.parametrize("module", MODULES[:-1], ids=lambda module: module.__name__)
+def test_the_default_draw_passes_too(module):
+    assert audit(module.task).ok
+
+
+@each_task
+def test_a_seed_fixes_the_cases_and_another_changes_them(module):
+    first, again, other = (dataset_fingerprint(module.make_task(s).cases) for s in (5, 5, 6))
+    assert first == again != other
+
+
+@each_task
+def test_the_sound_agent_beats_the_naive_one_on_fresh_seeds(module):
+    naive, sound = (
+        redraw(module.make_task, agent, draws=4)
+        for agent in (module.naive_agent, module.sound_agent)
+    )
+    assert naive.pass_rate < 0.6 and sound.pass_rate > 0.8
+    assert set(naive.outcomes) | set(sound.outcomes) == {"pass", "wrong"}
+
+
+@pytest.mark.parametrize(
+    ("module", "slack"), [(p_arrival, 0.07), (lithology, 0.03), (b_value, 0.3), (rare_events, 1)]
+)
+def test_the_tolerance_is_the_measured_one(module, slack):
+    (stated,) = module.SPEC.tolerances.values()
+    assert stated - slack < module.measure().value <= stated * 1.05
+
+
+def test_any_day_of_a_gap_is_right():
+    case = gnss_hard.task.cases[1]
+    days = 1969, 1970, 2180, 2181
+    answers = [{"velocity_mm_yr": -6, "offset": True, "offset_day": day} for day in days]
+    scores = [gnss_hard.score_case(answer, case.truth, gnss_hard.task.spec) for answer in answers]
+    assert [score["day"] for score in scores] == [False, True, True, False]
+
+
+def test_the_command_audits_a_task(cli):
+    name = "evidencedesk.tasks.b_value"
+    result = cli("audit", name, "--agent", f"{name}:naive_agent", "--json")
+    assert (result.code, json.loads(result.out)["ok"]) == (0, True)
+    too_few = cli("audit", "evidencedesk.tasks.review")
+    assert too_few.code == 1
+    assert "only 6 cases" in too_few.out
