@@ -33,10 +33,12 @@ class EmbeddingModel:
             raise ValueError(f"weight must be from 0 to 1, not {weight}.")
         try:
             import onnxruntime
-            from tokenizers import Tokenizer
+            from tokenizers import Tokenizer, Truncation
 
             onnxruntime.disable_telemetry_events()
-            self._tokenizer = Tokenizer.from_file(_find(source, "tokenizer.json"))
+            tokenizer = Tokenizer.from_file(_find(source, "tokenizer.json"))
+            tokenizer.truncation, tokenizer.padding = Truncation(max_length=MAX_TOKENS), None
+            self._tokenizer = tokenizer.compile()
             self._session = onnxruntime.InferenceSession(
                 _find(source, "onnx/model.onnx"), providers=["CPUExecutionProvider"]
             )
@@ -46,8 +48,6 @@ class EmbeddingModel:
             ) from None
         except Exception as error:  # The three libraries share no narrower class of error.
             raise ValueError(f"Cannot load the embedding model {source}: {error}") from None
-        self._tokenizer.enable_truncation(MAX_TOKENS)
-        self._tokenizer.no_padding()
         self.weight = weight
         self.name = f"lexical + {weight:g} {Path(source).name}"
 

@@ -44,7 +44,12 @@ _INSTRUMENTS = {
 # None comes within the tolerance of the threshold, so no verdict hangs on a rounding.
 _CHANCES = {"clear": (0.97, 1.0), "marginal": (0.86, 0.9), "ambiguous": (0.5, 0.6)}
 
-_USUAL = {"rock": "andesite", "instrument": "laboratory", "evidence": "clear", "n_reference": 2000}
+_USUAL = {
+    "rock": "andesite",
+    "instrument": "laboratory",
+    "evidence": "clear",
+    "n_reference": 15_000,
+}
 _MARGINAL, _AMBIGUOUS = {"evidence": "marginal"}, {"evidence": "ambiguous"}
 _CASES: Plan = [
     ("a plain granite: any classifier should pass", [], {"rock": "granite"}),

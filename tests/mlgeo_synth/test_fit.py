@@ -14,7 +14,7 @@ def days(fit):
     return [(step.date - pd.Timestamp("2015-01-01")).days for step in fit.steps]
 
 
-def dense_covariance(n, fit):
+def dense_covariance(n, fit, first_day):
     """From the definition: each noise is a lower-triangular filter on independent shocks."""
     total = fit.white_mm**2 * np.eye(n)
     for order, scatter in (0.5, fit.flicker_mm), (1, fit.random_walk_mm):
@@ -24,7 +24,8 @@ def dense_covariance(n, fit):
         )
         ten_years = linalg.toeplitz(response, np.zeros(len(lag)))
         variance = ten_years.var(axis=0).sum()
-        total += scatter**2 / variance * ten_years[:n, :n] @ ten_years[:n, :n].T
+        rows = ten_years[first_day : first_day + n]
+        total += scatter**2 / variance * rows @ rows.T
     return total
 
 
@@ -40,10 +41,17 @@ def test_it_matches_dense_generalised_least_squares(seed, missing):
     t = day / 365.25
     seasons = [wave(2 * np.pi * k * t) for k in (1, 2) for wave in (np.sin, np.cos)]
     design = np.column_stack([t, day >= 800, np.ones_like(t), *seasons])
-    weighted = np.linalg.solve(dense_covariance(len(series), fit)[np.ix_(day, day)], design)
-    covariance = np.linalg.inv(design.T @ weighted)
-    velocity, step = (covariance @ weighted.T @ used["disp_mm"].to_numpy())[:2]
-    sigma = np.sqrt(np.diag(covariance))
+
+    def solve(first_day):
+        noise = dense_covariance(len(series), fit, first_day)[np.ix_(day, day)]
+        weighted = np.linalg.solve(noise, design)
+        covariance = np.linalg.inv(design.T @ weighted)
+        return covariance @ weighted.T @ used["disp_mm"].to_numpy(), np.sqrt(np.diag(covariance))
+
+    # At a real station the noise was under way before the record began, so the fit may not use
+    # the generator's start from rest. Its sigmas are held to the solution that does.
+    (velocity, step, *_), _ = solve(first_day=2000)
+    _, sigma = solve(first_day=0)
 
     assert days(fit) == [800]
     assert fit.velocity_mm_yr == pytest.approx(velocity, abs=0.3 * sigma[0])

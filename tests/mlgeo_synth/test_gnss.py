@@ -32,7 +32,7 @@ def test_a_seed_fixes_the_record():
     ("kind", "slope"), [("white_mm", 0), ("flicker_mm", -1), ("random_walk_mm", -2)]
 )
 def test_the_spectrum_falls_as_it_should(kind, slope):
-    records = [noise(seed, **{kind: 1}) for seed in range(30)]
+    records = np.array([noise(seed, **{kind: 1}) for seed in range(30)])
     frequency, power = signal.welch(records, nperseg=1024)
     band = (frequency > 0.005) & (frequency < 0.1)
     fitted = np.polyfit(np.log(frequency[band]), np.log(power.mean(axis=0)[band]), 1)[0]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from evidencedesk import audit
+from evidencedesk import audit, compare
 from evidencedesk.harness import dataset_fingerprint, redraw
 from evidencedesk.tasks import b_value, gnss, gnss_hard, lithology, p_arrival, rare_events, review
 
@@ -33,10 +33,11 @@ def test_a_seed_fixes_the_cases_and_another_changes_them(module):
 @each_task
 def test_the_sound_agent_beats_the_naive_one_on_fresh_seeds(module):
     naive, sound = (
-        redraw(module.make_task, agent, draws=4)
+        redraw(module.make_task, agent, draws=6)
         for agent in (module.naive_agent, module.sound_agent)
     )
-    assert naive.pass_rate < 0.6 and sound.pass_rate > 0.8
+    change = compare(naive, sound)
+    assert sound.pass_rate > 0.8 and change.difference > 0.25 and change.p_value < 0.05
     assert set(naive.outcomes) | set(sound.outcomes) == {"pass", "wrong"}
 
 
