@@ -1,6 +1,5 @@
 """The generators' refusals, each naming the argument."""
 
-import math
 from numbers import Integral, Real
 
 import numpy as np
@@ -8,11 +7,11 @@ import numpy as np
 MAX_VALUES = 50_000_000
 
 
-def check_numbers(least: float = -math.inf, /, **values: object) -> None:
+def check_numbers(least: float = -1e100, /, **values: object) -> None:
     for name, value in values.items():
-        if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e100:
+        if isinstance(value, bool) or not isinstance(value, Real) or not value < 1e100:
             raise ValueError(f"{name} must be a finite number, not {value!r}.")
-        if float(value) < least:
+        if value < least:
             raise ValueError(f"{name} must be {least} or more, not {value}.")
 
 

@@ -14,7 +14,7 @@ _responders: list[Any] = []
 def _shell() -> Any:
     import IPython
 
-    return IPython.get_ipython()  # type: ignore[attr-defined]
+    return IPython.get_ipython()
 
 
 def prepare(folder: str) -> None:

@@ -20,6 +20,7 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionComplete, DeadKernelError
+from nbclient.util import ensure_async
 from nbformat import NotebookNode, v4
 
 from evidencedesk.grading._limits import Limits, NeedsReview, Watch, family, kill
@@ -166,7 +167,7 @@ class Kernel:
         kill(self._pid)
         if self.client.kc is not None:
             self.client.kc.stop_channels()
-        self._runner.run(self._manager.shutdown_kernel(now=True))
+        self._runner.run(ensure_async(self._manager.shutdown_kernel(now=True)))
 
 
 def _call(function: str, *arguments: str) -> str:
@@ -186,7 +187,7 @@ def start_kernel(files: Files, conditions: Conditions, started: float) -> Iterat
         runner = stack.enter_context(asyncio.Runner(loop_factory=asyncio.SelectorEventLoop))
         manager = _manager(scratch, conditions)
         launch = {"cwd": str(scratch / "work"), "stdout": DEVNULL, "stderr": DEVNULL}
-        runner.run(manager.start_kernel(env=environment(scratch), **launch))
+        runner.run(ensure_async(manager.start_kernel(env=environment(scratch), **launch)))
         kernel = Kernel(runner, manager, conditions, deadline)
         stack.callback(kernel.close)
         try:

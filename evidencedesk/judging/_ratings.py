@@ -13,7 +13,8 @@ from evidencedesk._sheets import Sheet, column_key, read_sheet
 Label = float | str
 
 _ROLES = {
-    "item": r"item|case|answer|analysis|sample|example|doc(?:ument)?|essay|response|idx?|index|no\.",
+    "item": r"item|case|answer|analysis|sample|example|doc(?:ument)?|essay|response"
+    r"|idx?|index|no\.",
     "criterion": "criterion|criteria|check|dimension",
     "rater": "rater|annotator|reviewer|judge|grader|marker|coder|student",
     "note": "notes?|comments?|remarks?|reason|text|question|date|timestamp",
@@ -57,7 +58,8 @@ def read_ratings(*paths: StrPath, labels: Iterable[str] = ()) -> Ratings:
     criteria: dict[str, str] = {}
     raters: dict[str, str] = {}
     found: dict[tuple[str, str, str], Label] = {}
-    yes_no, others = set(), {}
+    yes_no = set()
+    others: dict[str, _Cell] = {}
     for cell in _all_cells(paths):
         item = items.setdefault(_fold(cell.item), cell.item)
         if (rating := _rating(cell, allowed)) is None:

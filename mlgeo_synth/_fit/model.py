@@ -103,4 +103,4 @@ class Model:
         if new := [term for term in terms if term not in self._cache]:
             shapes = np.array([term.shape(self.n_days) for term in new])
             self._cache.update(zip(new, self.noise.whiten(shapes), strict=True))
-        return np.array([self._cache[term] for term in terms]).reshape(-1, self.n_days - 1)
+        return np.array([self._cache[term] for term in terms]).reshape(-1, len(self._data))

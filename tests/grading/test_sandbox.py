@@ -1,4 +1,4 @@
-"""Each probe aims only at a listener or a file that the test has made, and is first seen to work."""
+"""Each probe aims only at a listener or a file that the test made, and is first seen to work."""
 
 import os
 import shutil

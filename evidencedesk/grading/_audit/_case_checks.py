@@ -131,7 +131,7 @@ def _constants(examinee: Examinee) -> list[dict[str, Any]]:
             whole = [slot.path for slot in numbers if slot.schema.get("type") == "integer"]
             constants.append(edited(base, changes | {path: round(changes[path]) for path in whole}))
         for slot in single:
-            blanks = [None] * slot.nullable + [[]] * (slot.kind == "array")
+            blanks: list[Any] = [None] * slot.nullable + [[]] * (slot.kind == "array")
             for value in [*blanks, *spread(slot.labels, 6)]:
                 constants.append(edited(base, {slot.path: value}))
     return distinct(constants)[: 4 * _MOST_CONSTANTS]

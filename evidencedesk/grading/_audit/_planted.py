@@ -147,8 +147,8 @@ def _mistakes(slot: Slot, pool: list[Any]) -> Mistakes:
 def _number_mistakes(slot: Slot, pool: list[float]) -> Mistakes:
     schema, value = slot.schema, slot.value
     whole = schema.get("type") == "integer"
-    low = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf))
-    high = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
+    low: Any = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf))
+    high: Any = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
     reach = 1000 * max(1, *map(abs, pool))
 
     def fitted(*numbers: float) -> list[float]:

@@ -27,7 +27,9 @@ def responder(task: Any, agent: Any = None) -> Callable[[str], str]:
         if request["do"] == "run":
             return json.dumps(_run(task, agent))
         with warnings.catch_warnings(action="ignore"):  # Absurd answers make numpy complain.
-            verdicts = [_score(task, *probe, request["watch"]) for probe in request["answers"]]
+            verdicts = [
+                _score(task, at, given, request["watch"]) for at, given in request["answers"]
+            ]
         return json.dumps({"verdicts": verdicts})
 
     return respond
