@@ -55,7 +55,7 @@ def main(folder):
         name = f"student{n:02}_{1000 + n}_{5000 + n}_hw.ipynb"
         (folder / "class" / name).write_text(text, encoding="utf-8")
 
-    alone = seconds("jupyter", "execute", "--log-level=ERROR", EXAMPLE)
+    alone = seconds("jupyter", "execute", EXAMPLE)
     grade = "evidencedesk", "grade", folder / "class", "--out", folder / "graded"
     first, again = seconds(*grade), seconds(*grade)
     with (folder / "graded" / "grades.csv").open(encoding="utf-8-sig") as file:

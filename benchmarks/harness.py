@@ -2,7 +2,7 @@
 
     python benchmarks/harness.py
 
-Each measurement has a process of its own, and is the best of three. Exits 1 if a target is missed.
+Each measurement has a process of its own. The table holds the best of three. Exits 1 if a target is missed.
 """
 
 import asyncio
@@ -111,6 +111,15 @@ def best(system, n, url=None):
     return {name: min(run[name] for run in runs) for name in runs[0]}
 
 
+def scaling():
+    """The sizes take turns, and are totalled: the best of a few short runs would catch a quiet
+    moment of the machine that no long run can."""
+    with ProcessPoolExecutor(1, SPAWN, max_tasks_per_child=1) as pool:
+        runs = [pool.submit(once, ours, n, None).result() for n in (10_000, 100_000) * 8]
+    small, large = (sum(run["cpu"] for run in runs[start::2]) for start in (0, 1))
+    return large / small, max(run["MB"] for run in runs)
+
+
 def serve(ports):
     """A scripted model on a loopback port. Only a chat request takes any time."""
     choice = {"message": {"role": "assistant", "content": '{"v": 1}'}, "finish_reason": "stop"}
@@ -162,11 +171,11 @@ def main():
         [[name, *(f"{value:,.2f}" for value in row)] for name, row in found.items()],
     )
     (case, calls, importing), peer = found["evidencedesk"], found["pydantic-evals"]
-    large = best(ours, 100_000)
+    growth, megabytes = scaling()
     targets = [
         ("time a case over pydantic-evals'", case / peer[0], 0.2),
-        ("100,000 cases over 10,000", large["cpu"] / (case / 100), 12),
-        ("peak MB at 100,000 cases", large["MB"], 500),
+        ("100,000 cases over 10,000", growth, 12),
+        ("peak MB at 100,000 cases", megabytes, 500),
         ("model calls over the ideal", calls, 1.25),
         ("import time over pydantic-evals'", importing / peer[2], 0.5),
     ]

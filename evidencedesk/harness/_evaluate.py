@@ -68,12 +68,13 @@ def evaluate(
         if journal is not None:
             kept = stack.enter_context(open_journal(journal, _journal_header(task, agent, prints)))
             finished.update(kept.finished)
-        jobs = [
+        remaining = len(task.cases) * trials - sum(trial < trials for _, trial in finished)
+        jobs = (
             (case, trial, trial_seed(case.id, trial) if seeded else None)
             for case in task.cases
             for trial in range(trials)
             if (case.id, trial) not in finished
-        ]
+        )
         attempts = (
             run_here(jobs, agent, concurrency, timeout, isolate)
             if executor is None
@@ -81,7 +82,7 @@ def evaluate(
         )
         stack.enter_context(closing(attempts))
         try:
-            for (case, trial, _), attempt in progress(attempts, task.spec.name, len(jobs)):
+            for (case, trial, _), attempt in progress(attempts, task.spec.name, remaining):
                 finished[case.id, trial] = row = score(task, case, trial, attempt)
                 if kept is not None:
                     kept.add(row)

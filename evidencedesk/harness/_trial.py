@@ -6,7 +6,7 @@ from typing import Any
 OUTCOMES = ("pass", "wrong", "malformed", "crashed", "timeout", "unavailable", "scorer_error")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Trial:
     """`output` is what the agent returned. `tokens` is (input, output); `seconds` is latency."""
 

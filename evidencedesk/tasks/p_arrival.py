@@ -1,6 +1,7 @@
 """Pick the P arrival within 0.1 s, or say that the record holds only noise."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -92,7 +93,7 @@ def sound_agent(record: Mapping[str, Any]) -> dict[str, Any]:
     trace = record["trace"] - record["trace"][0]
     memory = np.corrcoef(trace[: quiet - 1], trace[1:quiet])[0, 1]
     trace = signal.lfilter([1, -memory], 1, trace)
-    trace = signal.sosfilt(signal.butter(2, [1, 12], "bandpass", fs=fs, output="sos"), trace)
+    trace = signal.sosfilt(_band_pass(fs), trace)
 
     window = round(0.5 * fs)
     power = np.convolve(trace**2, np.ones(window) / window)[: len(trace)]
@@ -101,6 +102,13 @@ def sound_agent(record: Mapping[str, Any]) -> dict[str, Any]:
         return {"p_time_s": None}
     start, stop = quiet + loud[0] - round(3 * fs), quiet + loud[0] + round(0.2 * fs)
     return {"p_time_s": (start + _variance_change(trace[start:stop])) / fs}
+
+
+@cache
+def _band_pass(fs: float) -> Any:
+    from scipy import signal
+
+    return signal.butter(2, [1, 12], "bandpass", fs=fs, output="sos")
 
 
 def _variance_change(samples: Any, margin: int = 5) -> int:
