@@ -2,7 +2,8 @@
 
     python benchmarks/harness.py
 
-Each measurement has a process of its own. The table holds the best of three. Exits 1 if a target is missed.
+Each measurement has a process of its own. The table holds the best of three.
+Exits 1 if a target is missed.
 """
 
 import asyncio

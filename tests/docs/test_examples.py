@@ -54,6 +54,8 @@ def test_commands_that_cannot_run_here_at_least_exist(page, cli):
     for command in re.findall(r"^evidencedesk ((?:course |rag )?\w+)(.*)", text, re.MULTILINE):
         helped = cli(*command[0].split(), "--help")
         assert helped.code == 0
-        assert [flag for flag in re.findall(r"--[\w-]+", command[1]) if flag not in helped.out] == []
+        assert [
+            flag for flag in re.findall(r"--[\w-]+", command[1]) if flag not in helped.out
+        ] == []
     targets = re.findall(r"^(\w+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
     assert set(re.findall(r"\bmake (\w+)", text)) <= set(targets)

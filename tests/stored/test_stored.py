@@ -67,7 +67,7 @@ def test_a_recording_replays(stored):
 
 
 def test_a_manifest_loads_with_the_same_fingerprint(stored):
-    assert load_dataset(stored / "eval_manifest.json").sha256 == "SHA"
+    assert load_dataset(stored / "eval_manifest.json").sha256 == "62ad8dfed1f944bd"
 
 
 def test_grades_keep_the_instructors_points_and_the_findings(stored, cli):
