@@ -13,4 +13,8 @@ html_theme = "sphinx_book_theme"
 html_show_copyright = False
 html_static_path = ["_static"]
 html_css_files = ["site.css"]
-html_theme_options = {"home_page_in_toc": True, "use_fullscreen_button": False}
+html_theme_options = {
+    "home_page_in_toc": True,
+    "navbar_persistent": [],  # The sidebar has a search box already.
+    "use_fullscreen_button": False,
+}
