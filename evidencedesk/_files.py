@@ -34,16 +34,16 @@ def read_json_lines(
     # Not splitlines(): it also breaks at U+2028, which JSON allows inside a string.
     for number, line in enumerate(read_text(path, max_megabytes).split("\n"), start=1):
         if line.strip():
-            yield number, _parse_json(line, path, first_line=number)
+            yield number, _parse_json(line, path, number, " Each line must hold one whole object.")
 
 
-def _parse_json(text: str, path: StrPath, first_line: int) -> Any:
+def _parse_json(text: str, path: StrPath, first_line: int, remedy: str = "") -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         raise ValueError(
-            f"{path}, line {line}: not valid JSON ({error.msg}, column {error.colno})."
+            f"{path}, line {line}: not valid JSON ({error.msg}, column {error.colno}).{remedy}"
         ) from None
     except RecursionError:
         raise ValueError(f"{path}, line {first_line}: the JSON is nested too deeply.") from None

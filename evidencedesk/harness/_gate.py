@@ -88,7 +88,9 @@ def _critical_cases(baseline: Run, new: Run, names: Collection[str]) -> set[str]
     }
     if unknown := set(names).difference(*labels.values()):
         raise ValueError(f"No case has this id or tag: {listed(sorted(unknown))}.")
-    return {case for case in labels if not labels[case].isdisjoint([_CRITICAL_TAG, *names])}
+    # A case tagged "Critical" must not go unguarded for its spelling.
+    wanted = {name.strip().casefold() for name in (_CRITICAL_TAG, *names)}
+    return {case for case in labels if any(x.strip().casefold() in wanted for x in labels[case])}
 
 
 def _fall(

@@ -103,6 +103,7 @@ def test_cases_load_with_a_bom_blank_lines_and_a_line_separator(tmp_path):
     [
         (LINE, "duplicate id"),
         (LINE[:-1], "not valid JSON"),
+        ("[", "Each line must hold one whole object"),
         ("[]", "one JSON object"),
         (json.dumps(CASE | {"id": "q2", "answerable": False}), "if, and only if"),
         (json.dumps(CASE | {"id": "q2", "expected_doc_ids": ["fax"]}), "unknown document 'fax'"),

@@ -111,6 +111,14 @@ def test_gate_policy(echo_task, wrong, policy, ok):
     assert gate(baseline, new, **policy).ok is ok
 
 
+@pytest.mark.parametrize("tag", ["critical", "Critical", " CRITICAL "])
+def test_a_critical_case_is_guarded_however_its_tag_is_typed(echo_task, tag):
+    task = echo_task()
+    task = replace(task, cases=[replace(case, tags=[tag]) for case in task.cases])
+    runs = evaluate(task, failing()), evaluate(task, failing(1))
+    assert gate(*runs, allowances={"pass_rate": 1}).reasons == ["Critical cases broke: c1."]
+
+
 def test_gate_never_passes_on_a_typo_or_a_missing_metric(echo_task):
     run = evaluate(echo_task(), failing())
     measured = replace(run, extra_metrics={"recall": 0.9})
