@@ -43,11 +43,15 @@ def read_gradebook(path: Path, assignment: str | None) -> Gradebook:
         names = ", ".join(repr(match[0]) for match in offered.values())
         raise ValueError(f"Choose one assignment of {path} with --assignment: {names}.")
     out_of: float | None = FULL_MARKS
+    ids = [column_key(heading) for heading in sheet.header].index("id")
     for line, row in sheet.rows.items():
+        row[ids] = re.sub(r"[.,]0+$", "", row[ids])  # pandas saves 101 as 101.0.
         if "points_possible" in map(column_key, row) and (cell := row[chosen[0]]):
             out_of = parse_number(cell)
             if not out_of:
-                raise ValueError(f"{path}, line {line}: Points Possible is {cell!r}, not above 0.")
+                raise ValueError(
+                    f"{path}, line {line}: Points Possible is {cell!r}, not a plain number above 0."
+                )
     return Gradebook(sheet, chosen[0], out_of or FULL_MARKS)
 
 

@@ -51,6 +51,13 @@ def test_only_finished_grades_are_filled_in_scaled(export, make_result, separato
     assert export(grades, separator=separator) == (expected, (1, ["Ana Ruiz"]))
 
 
+def test_an_id_saved_as_a_decimal_still_matches(export, make_result):
+    rows = [list(row) for row in GRADEBOOK]
+    rows[3][1] = "101.0"
+    written, outcome = export([Grade(make_result("zoe", id="canvas:101"), MARKED, "", [])], rows)
+    assert (written[3][1], written[3][6], outcome) == ("101", "46.5", (1, []))
+
+
 def test_other_submissions_match_on_a_login_unless_two_claim_it(export, make_result):
     grades = [
         Grade(make_result(name, logins=(login,)), MARKED, "", [])
