@@ -13,8 +13,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 course: .venv/course.stamp
 	$(BIN)/evidencedesk course run notebooks --out build/course
 
+# In a container, root is often the only user.
 lab: .venv/course.stamp
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --allow-root notebooks
 
 test: .venv/dev.stamp
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -24,6 +25,14 @@ def prose(*sources):
 )
 def test_a_heading_survives_editing(heading):
     assert prose(heading + "Short records fail.")["failure_analysis"] == "Short records fail."
+
+
+@pytest.mark.parametrize("name", ["6.3_assignment", "6.3_assignment_example"])
+def test_the_courses_own_text_is_no_part_of_an_answer(name):
+    found = find_prose(read_cells(Path(__file__).parents[2] / "notebooks" / f"{name}.ipynb"))
+    answers = [text for place, text in found.items() if place != "other"]
+    assert len(answers) == (4 if "example" in name else 0)
+    assert not any("## " in text for text in answers)
 
 
 def test_an_answer_keeps_its_first_words_emphasis():
