@@ -58,6 +58,9 @@ def evaluate(
     prints = case_fingerprints(task.cases)
     finished: dict[tuple[str, int], Trial] = {}
 
+    def unfinished() -> int:
+        return len(task.cases) * trials - len(finished)
+
     def as_run() -> Run:
         keys = ((case.id, trial) for case in task.cases for trial in range(trials))
         rows = [finished[key] for key in keys if key in finished]
@@ -67,8 +70,8 @@ def evaluate(
         kept = None
         if journal is not None:
             kept = stack.enter_context(open_journal(journal, _journal_header(task, agent, prints)))
-            finished.update(kept.finished)
-        remaining = len(task.cases) * trials - sum(trial < trials for _, trial in finished)
+            # The journal may be of a run with more trials than this one.
+            finished.update((key, row) for key, row in kept.finished.items() if row.trial < trials)
         jobs = (
             (case, trial, trial_seed(case.id, trial) if seeded else None)
             for case in task.cases
@@ -82,12 +85,12 @@ def evaluate(
         )
         stack.enter_context(closing(attempts))
         try:
-            for (case, trial, _), attempt in progress(attempts, task.spec.name, remaining):
+            for (case, trial, _), attempt in progress(attempts, task.spec.name, unfinished()):
                 finished[case.id, trial] = row = score(task, case, trial, attempt)
                 if kept is not None:
                     kept.add(row)
         except KeyboardInterrupt as interrupt:
-            settings["unfinished"] = len(task.cases) * trials - len(finished)
+            settings["unfinished"] = unfinished()
             interrupt.run = as_run() if finished else None  # type: ignore[attr-defined]
             interrupt.add_note(f"{len(finished):,} finished trials are in `sys.last_value.run`.")
             raise

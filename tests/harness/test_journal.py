@@ -37,6 +37,18 @@ def journal(tmp_path):
     return tmp_path / "new folder" / "journal.jsonl"
 
 
+def test_an_interrupted_run_is_no_score_though_its_journal_holds_more_trials(echo_task, tmp_path):
+    def agent(x):
+        if x == 2:
+            raise KeyboardInterrupt
+        return {"v": x}
+
+    for trials, unfinished in (2, 4), (1, 2):
+        with pytest.raises(KeyboardInterrupt) as stopped:
+            evaluate(echo_task(), agent, trials, journal=tmp_path / "journal")
+        assert f"{unfinished} trials never ran" in repr(stopped.value.run)
+
+
 def test_after_a_kill_only_unfinished_cases_run(tmp_path):
     run = partial(subprocess.run, cwd=tmp_path, capture_output=True, text=True)
     assert run([sys.executable, "-c", KILLED_AT_60]).returncode != 0
