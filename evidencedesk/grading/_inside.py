@@ -2,7 +2,7 @@
 
 import os
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from evidencedesk.grading._audit import responder
@@ -30,24 +30,28 @@ def prepare(folder: str) -> None:
 
 
 def _cap(stream: Any) -> None:
-    """Drop a cell's text past the limit, before the kernel's buffer can fill the memory."""
-    write = stream.write
-    room = 0
+    """Drop a cell's text past the limit, before the kernel's buffer can fill the memory.
 
-    def refill(_: object = None) -> None:
-        nonlocal room
-        room = OUTPUT_CHARACTERS + 1
+    The cap goes on afresh in each cell: IPython wraps `write` to keep a copy of all that a cell
+    prints, and afterwards puts back the `write` that it found.
+    """
+    undo = ExitStack()
 
-    def capped(text: str) -> int:
-        nonlocal room
-        if room > 0:
-            write(text[:room])
-            room -= len(text)
-        return len(text)
+    def put_on(_: object) -> None:
+        write, room = stream.write, OUTPUT_CHARACTERS + 1
 
-    refill()
-    stream.write = capped
-    _shell().events.register("pre_run_cell", refill)
+        def capped(text: str) -> int:
+            nonlocal room
+            if room > 0:
+                write(text[:room])
+                room -= len(text)
+            return len(text)
+
+        stream.write = capped
+        undo.callback(setattr, stream, "write", write)
+
+    _shell().events.register("pre_run_cell", put_on)
+    _shell().events.register("post_run_cell", lambda _: undo.close())
 
 
 def find_task() -> None:

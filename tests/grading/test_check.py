@@ -46,6 +46,13 @@ def test_a_bad_cell_is_noted_and_the_rest_is_graded(check, sound_task):
     assert suggest_points(result.findings) == FULL
 
 
+def test_a_gigabyte_of_printing_does_not_fill_the_memory(check, sound_task):
+    flood = "for n in range(10_000): print('x' * 100_000)"
+    result = check(flood, sound_task, memory_megabytes=400)
+    assert result.problem == ""
+    assert suggest_points(result.findings) == FULL
+
+
 def test_an_endless_loop_is_stopped_even_if_it_ignores_interrupts(check, sound_task, monkeypatch):
     monkeypatch.setattr(_limits, "_INTERRUPT_SECONDS", 1)
     stubborn = "import time\nwhile True:\n    try: time.sleep(9)\n    except: pass"
