@@ -1,5 +1,6 @@
 """The generators' refusals, each naming the argument."""
 
+import math
 from numbers import Integral, Real
 
 import numpy as np
@@ -7,12 +8,16 @@ import numpy as np
 MAX_VALUES = 50_000_000
 
 
-def check_numbers(least: float = -1e100, /, **values: object) -> None:
+def check_numbers(least: float = -math.inf, /, **values: object) -> None:
     for name, value in values.items():
-        if isinstance(value, bool) or not isinstance(value, Real) or not value < 1e100:
+        if isinstance(value, bool) or not isinstance(value, Real) or not _is_usable(value):
             raise ValueError(f"{name} must be a finite number, not {value!r}.")
         if value < least:
             raise ValueError(f"{name} must be {least} or more, not {value}.")
+
+
+def _is_usable(value: Real) -> bool:
+    return value < 1e100 and not value <= -1e100
 
 
 def check_positive(**values: float) -> None:

@@ -72,3 +72,9 @@ def test_the_noise_does_not_depend_on_the_length(n_years):
 def test_nonsense_is_refused_by_name(name, value):
     with pytest.raises(ValueError, match=name):
         gnss_series(**{name: value})
+
+
+@pytest.mark.parametrize("value", [np.inf, -np.inf, np.nan, -(10**400)], ids=range(4))
+def test_a_number_that_is_not_finite_is_called_so(value):
+    with pytest.raises(ValueError, match="velocity_mm_yr must be a finite number"):
+        gnss_series(velocity_mm_yr=value)
