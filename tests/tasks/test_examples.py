@@ -38,6 +38,8 @@ def test_the_sound_agent_beats_the_naive_one_on_fresh_seeds(module):
     )
     change = compare(naive, sound)
     assert sound.pass_rate > 0.8 and change.difference > 0.25 and change.p_value < 0.05
+    if module is not b_value:  # Its naive agent passes a little over 0.6 of fresh cases.
+        assert naive.pass_rate < 0.6
     assert set(naive.outcomes) | set(sound.outcomes) == {"pass", "wrong"}
 
 
