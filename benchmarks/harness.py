@@ -106,17 +106,20 @@ def once(system, n, url):
     return {"cpu": cpu, "wall": wall, "MB": peak / (1e6 if sys.platform == "darwin" else 1e3)}
 
 
-def best(system, n, url=None):
+def in_turn(system, sizes, url=None):
     with ProcessPoolExecutor(1, SPAWN, max_tasks_per_child=1) as pool:
-        runs = [pool.submit(once, system, n, url).result() for _ in range(3)]
+        return [pool.submit(once, system, n, url).result() for n in sizes]
+
+
+def best(system, n, url=None):
+    runs = in_turn(system, [n] * 3, url)
     return {name: min(run[name] for run in runs) for name in runs[0]}
 
 
 def scaling():
     """The sizes take turns, and are totalled: the best of a few short runs would catch a quiet
     moment of the machine that no long run can."""
-    with ProcessPoolExecutor(1, SPAWN, max_tasks_per_child=1) as pool:
-        runs = [pool.submit(once, ours, n, None).result() for n in (10_000, 100_000) * 8]
+    runs = in_turn(ours, [10_000, 100_000] * 8)
     small, large = (sum(run["cpu"] for run in runs[start::2]) for start in (0, 1))
     return large / small, max(run["MB"] for run in runs)
 
