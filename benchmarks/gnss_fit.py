@@ -24,7 +24,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from evidencedesk._progress import progress
+from evidencedesk._common.progress import progress
 from evidencedesk.harness import rate, redraw
 from evidencedesk.tasks import gnss, gnss_hard
 from mlgeo_synth import fit_series, gnss_series, read_station

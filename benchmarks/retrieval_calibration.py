@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from statistics import mean
 
-from evidencedesk._progress import progress
+from evidencedesk._common.progress import progress
 from evidencedesk.citations import MIN_MARGIN
 from evidencedesk.cli._output import print_table
 from evidencedesk.evals import calibrate, load_collection

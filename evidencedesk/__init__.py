@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from evidencedesk.grading import audit
+    from evidencedesk.auditing import audit
     from evidencedesk.harness import Case, Run, Spec, Task, compare, evaluate, validate_result
 
 __all__ = ["Case", "Run", "Spec", "Task", "audit", "compare", "evaluate", "validate_result"]
@@ -14,7 +14,8 @@ def __getattr__(name: str) -> Any:
     """Load a name on first use, so that `--help` and a worker process start quickly."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{'grading' if name == 'audit' else 'harness'}"), name)
+    home = "auditing" if name == "audit" else "harness"
+    return getattr(import_module(f"{__name__}.{home}"), name)
 
 
 def __dir__() -> list[str]:

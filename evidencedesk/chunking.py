@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from evidencedesk._files import StrPath, read_text
+from evidencedesk._common.files import StrPath, read_text
 
 __all__ = ["Chunk", "Document", "chunk_corpus", "chunk_documents", "load_documents"]
 

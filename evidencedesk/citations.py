@@ -8,8 +8,8 @@ from typing import Annotated, Any, Protocol, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, model_validator
 
-from evidencedesk._files import StrPath, read_json_lines
-from evidencedesk._validation import validated
+from evidencedesk._common.files import StrPath, read_json_lines
+from evidencedesk._common.validation import validated
 from evidencedesk.chunking import Chunk
 from evidencedesk.llm import Client
 from evidencedesk.rag import Retrieved, Retriever, build_request, check_share

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
-from evidencedesk._model_calls import CUT_OFF
-from evidencedesk._validation import describe
-from evidencedesk.harness._json_text import find_json
+from evidencedesk._common.json_text import find_json
+from evidencedesk._common.model_calls import CUT_OFF
+from evidencedesk._common.validation import describe
 from evidencedesk.llm import LLMResponse
 
 __all__ = ["Answer", "ParsedAnswer", "parse_answer"]

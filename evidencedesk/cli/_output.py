@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from evidencedesk._display import inert
+from evidencedesk._common.display import inert
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 

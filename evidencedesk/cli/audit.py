@@ -16,7 +16,7 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Test a task's spec, cases and scorer. Exits 1 if a check fails."""
-    from evidencedesk.grading import audit
+    from evidencedesk.auditing import audit
 
     with redirect_stdout(sys.stderr):
         found = audit(load_task(task), load_agent(agent) if agent else None)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from evidencedesk._files import write_text
+from evidencedesk._common.files import write_text
 from evidencedesk.cli._output import JsonFlag, print_json, require_writable, say
 
 

@@ -51,7 +51,7 @@ def ask(
     as_json: JsonFlag = False,
 ) -> None:
     """Answer one question with citations, or abstain. With no model, quote the best passage."""
-    from evidencedesk._display import one_line
+    from evidencedesk._common.display import one_line
     from evidencedesk.citations import guarded_answer
 
     *sources, question = words
@@ -147,7 +147,7 @@ def evaluate(
 
 
 def _show_run(run: "Run", dataset: "Dataset", rates: "dict[str, tuple[Rate, int]]") -> None:
-    from evidencedesk._display import one_line
+    from evidencedesk._common.display import one_line
 
     config = run.config
     say(

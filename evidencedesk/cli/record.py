@@ -17,8 +17,8 @@ def command(
 
     It asks the OLMo 2 that Ollama serves, or MLGEO_LIVE_MODEL at MLGEO_LIVE_URL.
     """
+    from evidencedesk.course.recordings import SCRIPTS, record
     from evidencedesk.llm import ModelUnavailable, live_client
-    from evidencedesk.tasks.review_recordings import SCRIPTS, record
 
     wanted = list(dict.fromkeys(names or SCRIPTS))
     if unknown := [name for name in wanted if name not in SCRIPTS]:

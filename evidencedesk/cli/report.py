@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from evidencedesk._files import write_text
+from evidencedesk._common.files import write_text
 from evidencedesk.cli._output import require_writable, say
 
 

@@ -32,7 +32,7 @@ def command(
     import matplotlib.pyplot as plt
 
     from evidencedesk.plotting import use_style
-    from evidencedesk.tasks.station import report_station
+    from evidencedesk.stations import report_station
 
     picture = plot or Path(f"{file.name}.fit.png")
     if picture.suffix.lower() not in _PICTURES:

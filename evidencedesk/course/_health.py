@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook
 
-from evidencedesk._display import one_line
+from evidencedesk._common.display import one_line
 from evidencedesk.llm import LLMRequest, Message, ModelUnavailable, live_client
 
 _PROBE = "import evidencedesk, mlgeo_synth, matplotlib; print(evidencedesk.__file__)"

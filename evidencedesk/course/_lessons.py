@@ -5,7 +5,7 @@ from pathlib import Path
 
 import nbformat
 
-from evidencedesk._files import read_text
+from evidencedesk._common.files import read_text
 
 ORDER = (
     "6.3_build_an_eval_set",

@@ -6,8 +6,8 @@ from pathlib import Path
 from nbconvert import HTMLExporter
 from nbformat import NotebookNode
 
-from evidencedesk._files import write_text
-from evidencedesk._pages import render
+from evidencedesk._common.files import write_text
+from evidencedesk._common.pages import render
 
 _LINK_TO_NOTEBOOK = re.compile(r"(\]\([^:/()\s]+)\.ipynb\)")
 _FIGURE_ALT = "A figure drawn by the cell above"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evidencedesk._progress import progress
+from evidencedesk._common.progress import progress
 from evidencedesk.citations import MIN_MARGIN, margin
 from evidencedesk.evals._metrics import Cases, rag_cases
 from evidencedesk.harness import Rate, rate

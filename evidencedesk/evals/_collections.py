@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from evidencedesk._files import StrPath, read_json, read_json_lines
-from evidencedesk._sheets import column_key, read_sheet
-from evidencedesk._validation import validated
+from evidencedesk._common.files import StrPath, read_json, read_json_lines
+from evidencedesk._common.sheets import column_key, read_sheet
+from evidencedesk._common.validation import validated
 from evidencedesk.chunking import Chunk, Document, chunk_documents, load_documents, visible_files
 from evidencedesk.citations import Id, Text, read_cases
 from evidencedesk.evals._cases import EvalCase

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from evidencedesk._files import StrPath, read_json, write_json
-from evidencedesk._validation import validated
+from evidencedesk._common.files import StrPath, read_json, write_json
+from evidencedesk._common.validation import validated
 from evidencedesk.citations import RagCase, read_cases
 from evidencedesk.evals._cases import EvalCase, harness_case
 from evidencedesk.harness import dataset_fingerprint

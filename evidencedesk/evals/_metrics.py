@@ -3,7 +3,7 @@
 import math
 from collections.abc import Container, Iterable, Mapping, Sequence
 
-from evidencedesk._progress import progress
+from evidencedesk._common.progress import progress
 from evidencedesk.citations import RagCase, check_citations
 from evidencedesk.evals._cases import EvalCase
 from evidencedesk.harness import Rate, mean_rate

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from evidencedesk._files import StrPath, read_json, write_json
+from evidencedesk._common.files import StrPath, read_json, write_json
 from evidencedesk.chunking import chunk_corpus
 from evidencedesk.citations import MIN_MARGIN
 from evidencedesk.evals._cases import harness_case

@@ -1,5 +1,5 @@
-"""Testing an eval set, and grading a class's."""
+"""Grading a class. The audit is in `evidencedesk.auditing`, and imports from here too."""
 
-from evidencedesk.grading._audit import Audit, Finding, audit
+from evidencedesk.auditing import Audit, Finding, audit
 
 __all__ = ["Audit", "Finding", "audit"]

@@ -7,7 +7,7 @@ from time import monotonic
 
 from pydantic import BaseModel
 
-from evidencedesk.grading._audit import Finding, examine
+from evidencedesk.auditing import Finding, examine
 from evidencedesk.grading._kernel import (
     Conditions,
     Execution,

@@ -11,8 +11,8 @@ from pathlib import Path
 import psutil
 from filelock import FileLock, Timeout
 
-from evidencedesk._files import write_json
-from evidencedesk._progress import progress
+from evidencedesk._common.files import write_json
+from evidencedesk._common.progress import progress
 from evidencedesk.grading._exports import gradescope_results
 from evidencedesk.grading._gradesheet import Grade, read_grades, update_grades
 from evidencedesk.grading._kernel import Conditions

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evidencedesk._sheets import Sheet, column_key, read_sheet, write_sheet
+from evidencedesk._common.sheets import Sheet, column_key, read_sheet, write_sheet
 from evidencedesk.grading._gradesheet import Grade, parse_number
 from evidencedesk.grading._points import FULL_MARKS, RUBRIC, title
 from evidencedesk.grading._results import Result

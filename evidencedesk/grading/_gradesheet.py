@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
-from evidencedesk._files import read_json, write_json
-from evidencedesk._sheets import Sheet, column_key, read_sheet, write_sheet
+from evidencedesk._common.files import read_json, write_json
+from evidencedesk._common.sheets import Sheet, column_key, read_sheet, write_sheet
 from evidencedesk.grading._points import RUBRIC, SUGGESTED
 from evidencedesk.grading._results import Result
 

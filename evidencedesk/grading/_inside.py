@@ -5,7 +5,7 @@ import sys
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from evidencedesk.grading._audit import responder
+from evidencedesk.auditing import responder
 from evidencedesk.grading._limits import FILE_BYTES, OUTPUT_CHARACTERS
 
 _responders: list[Any] = []

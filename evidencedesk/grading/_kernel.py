@@ -23,7 +23,8 @@ from nbclient.exceptions import CellExecutionComplete, DeadKernelError
 from nbclient.util import ensure_async
 from nbformat import NotebookNode, v4
 
-from evidencedesk.grading._limits import Limits, NeedsReview, Watch, family, kill
+from evidencedesk._common.processes import family, kill_family
+from evidencedesk.grading._limits import Limits, NeedsReview, Watch
 from evidencedesk.grading._sandbox import environment, sandboxed
 from evidencedesk.grading._unpack import Files
 
@@ -164,7 +165,7 @@ class Kernel:
                 process.send_signal(signal.SIGINT)
 
     def close(self) -> None:
-        kill(self._pid)
+        kill_family(self._pid)
         if self.client.kc is not None:
             self.client.kc.stop_channels()
         self._runner.run(ensure_async(self._manager.shutdown_kernel(now=True)))

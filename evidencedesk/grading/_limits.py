@@ -9,6 +9,8 @@ from types import TracebackType
 
 import psutil
 
+from evidencedesk._common.processes import family, kill_family
+
 OUTPUT_CHARACTERS = 1_000_000
 FILE_BYTES = 1_000_000_000
 
@@ -28,21 +30,6 @@ class Limits:
 
 class NeedsReview(Exception):
     """A submission cannot be given points by machine. The message says why."""
-
-
-def family(pid: int) -> list[psutil.Process]:
-    """A process and its descendants, each after its parent."""
-    try:
-        root = psutil.Process(pid)
-        return [root, *root.children(recursive=True)]
-    except psutil.NoSuchProcess:
-        return []
-
-
-def kill(pid: int) -> None:
-    for process in family(pid):
-        with suppress(psutil.Error):
-            process.kill()
 
 
 def _megabytes(pid: int) -> float:
@@ -102,7 +89,7 @@ class Watch:
             late = monotonic() - self._stop_at
             if self.fatal or (self.stopped and late > _INTERRUPT_SECONDS):
                 self.killed = True
-                kill(self._pid)
+                kill_family(self._pid)
                 return
             if late > 0 and not self.stopped:
                 too_long = f"it ran for more than {self._limits.cell_seconds:g} s"

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from evidencedesk._files import read_text
+from evidencedesk._common.files import read_text
 from evidencedesk.grading._limits import NeedsReview
 from evidencedesk.grading._points import RUBRIC
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evidencedesk.grading._audit import Finding
+from evidencedesk.auditing import Finding
 
 RUBRIC = {
     "spec_clarity": 25,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from evidencedesk._files import read_json, write_json
+from evidencedesk._common.files import read_json, write_json
 from evidencedesk.grading._check import Check, check_notebook
 from evidencedesk.grading._kernel import Conditions
 from evidencedesk.grading._limits import Limits, NeedsReview
@@ -57,6 +57,11 @@ class Result(BaseModel):
         return f"{readable or 'student'}-{_short(self.id)}"
 
 
+def _grader_files() -> list[Path]:
+    kit = Path(__file__).parents[1]
+    return [path for package in ("grading", "auditing") for path in (kit / package).rglob("*.py")]
+
+
 def _short(key: str) -> str:
     return sha256(key.encode()).hexdigest()[:8]
 
@@ -64,7 +69,7 @@ def _short(key: str) -> str:
 def describe_setting(limits: Limits, data: Files) -> str:
     """Changes with the limits, the shared data, the installed packages and the grader itself."""
     installed = sorted({f"{package.name} {package.version}" for package in distributions()})
-    grader = {path.as_posix(): path for path in Path(__file__).parent.rglob("*.py")}
+    grader = {path.as_posix(): path for path in _grader_files()}
     return fingerprint([asdict(limits), installed, _digests(data), _digests(grader)])
 
 

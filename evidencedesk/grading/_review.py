@@ -5,8 +5,8 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from evidencedesk._files import write_text
-from evidencedesk._pages import render
+from evidencedesk._common.files import write_text
+from evidencedesk._common.pages import render
 from evidencedesk.grading._gradesheet import Grade
 from evidencedesk.grading._notebook import OTHER
 from evidencedesk.grading._points import FULL_MARKS, RUBRIC, SUGGESTED, title

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from evidencedesk._files import read_text
+from evidencedesk._common.files import read_text
 from evidencedesk.grading._unpack import (
     Files,
     entries,

@@ -1,17 +1,17 @@
 """Specs, cases, running, statistics, comparison and reports. It knows no domain."""
 
-from evidencedesk.harness._compare import Comparison, compare
-from evidencedesk.harness._evaluate import evaluate
-from evidencedesk.harness._fingerprint import dataset_fingerprint, fingerprint
-from evidencedesk.harness._fresh_seeds import Tolerance, measure_tolerance, redraw
-from evidencedesk.harness._gate import Verdict, gate
-from evidencedesk.harness._planning import cases_needed, trials_needed
+from evidencedesk.harness._record.fingerprint import dataset_fingerprint, fingerprint
+from evidencedesk.harness._record.task import Case, Spec, Task
+from evidencedesk.harness._record.trial import Trial
 from evidencedesk.harness._run import Run
-from evidencedesk.harness._scoring import check_scores
-from evidencedesk.harness._statistics import Rate, mean_rate, rate, wilson_interval
-from evidencedesk.harness._task import Case, Spec, Task
-from evidencedesk.harness._trial import Trial
-from evidencedesk.harness._validation import parse_result, validate_result
+from evidencedesk.harness._running.evaluate import evaluate
+from evidencedesk.harness._running.fresh_seeds import Tolerance, measure_tolerance, redraw
+from evidencedesk.harness._running.scoring import check_scores
+from evidencedesk.harness._running.validation import parse_result, validate_result
+from evidencedesk.harness._statistics.planning import cases_needed, trials_needed
+from evidencedesk.harness._statistics.rates import Rate, mean_rate, rate, wilson_interval
+from evidencedesk.harness._views.compare import Comparison, compare
+from evidencedesk.harness._views.gate import Verdict, gate
 
 __all__ = [
     "Case",

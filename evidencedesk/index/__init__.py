@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evidencedesk._progress import progress
+from evidencedesk._common.progress import progress
 from evidencedesk.chunking import Chunk
 from evidencedesk.index._bm25 import BM25, Array, best
 from evidencedesk.index._models import EmbeddingModel, LexicalModel

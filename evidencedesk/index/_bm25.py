@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from evidencedesk._progress import progress
+from evidencedesk._common.progress import progress
 from evidencedesk.index._terms import STEM_MARK, grams, question_words, stem, words
 
 Array = NDArray[Any]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from evidencedesk._files import StrPath
-from evidencedesk._progress import progress
+from evidencedesk._common.files import StrPath
+from evidencedesk._common.progress import progress
 from evidencedesk.index._bm25 import Array
 
 DEFAULT_EMBEDDINGS = "Xenova/all-MiniLM-L6-v2"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
-from evidencedesk._display import ShownAsTable, Table
+from evidencedesk._common.display import ShownAsTable, Table
 from evidencedesk.harness import Rate, mean_rate
 from evidencedesk.judging._agreement import Agreement, agreement
 from evidencedesk.judging._pairs import Judgment

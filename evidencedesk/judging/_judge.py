@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from evidencedesk._display import one_line
-from evidencedesk._files import StrPath
-from evidencedesk._model_calls import CUT_OFF
+from evidencedesk._common.display import one_line
+from evidencedesk._common.files import StrPath
+from evidencedesk._common.model_calls import CUT_OFF
 from evidencedesk.harness import Case, Spec, Task, evaluate, fingerprint, parse_result
 from evidencedesk.judging._pairs import Judgment, Pair
 from evidencedesk.judging._rubric import Check, Criterion, UnreadableVerdict

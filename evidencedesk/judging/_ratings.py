@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from evidencedesk._files import StrPath
-from evidencedesk._sheets import Sheet, column_key, read_sheet
+from evidencedesk._common.files import StrPath
+from evidencedesk._common.sheets import Sheet, column_key, read_sheet
 
 Label = float | str
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from evidencedesk._files import read_json
+from evidencedesk._common.files import read_json
 from evidencedesk.harness import Case, Spec, Task
 from evidencedesk.judging._pairs import Pair
 from evidencedesk.judging._rubric import Check, Rater, Rubric

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable
 from typing import TypeVar
 
-from evidencedesk._display import one_line
-from evidencedesk._model_calls import ModelUnavailable
+from evidencedesk._common.display import one_line
+from evidencedesk._common.model_calls import ModelUnavailable
 from evidencedesk.llm._client import OLLAMA_URL, ChatClient
 from evidencedesk.llm._messages import Client, LLMRequest, LLMResponse
 

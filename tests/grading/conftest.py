@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from evidencedesk.grading._audit import Finding
+from evidencedesk.auditing import Finding
 from evidencedesk.grading._check import Check
 from evidencedesk.grading._points import SUGGESTED
 from evidencedesk.grading._results import Result

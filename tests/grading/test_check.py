@@ -102,7 +102,8 @@ def test_changing_the_audit_or_the_rubric_in_a_notebook_earns_nothing(check, sou
         sound_task,
         "task = Task(spec, cases[:3], lambda result, truth, spec: {'fine': True})",
         "import evidencedesk.grading as g, evidencedesk.grading._points as p\n"
-        "g.audit = g._audit.examine = p.suggest_points = lambda *_: p.RUBRIC",
+        "import evidencedesk.auditing as a\n"
+        "g.audit = a.examine = p.suggest_points = lambda *_: p.RUBRIC",
     )
     points = suggest_points(result.findings)
     assert result.notes == []

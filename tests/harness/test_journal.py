@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from evidencedesk import evaluate
-from evidencedesk.harness._identity import identity
+from evidencedesk.harness._running.identity import identity
 from evidencedesk.llm import ModelUnavailable
 
 KILLED_AT_60 = """

@@ -9,7 +9,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 
 from evidencedesk import evaluate
 from evidencedesk.harness import cases_needed, mean_rate, trials_needed, wilson_interval
-from evidencedesk.harness._statistics import paired_test, pass_all, pass_at
+from evidencedesk.harness._statistics.rates import paired_test, pass_all, pass_at
 
 SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "intervals.py"))
 

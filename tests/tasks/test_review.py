@@ -3,10 +3,10 @@ import json
 import pytest
 
 from evidencedesk import evaluate
+from evidencedesk.course.recordings import JUDGE, REVIEWS
 from evidencedesk.llm import Replay
 from evidencedesk.tasks import review
 from evidencedesk.tasks.review_analyses import FLAWS, write_analysis
-from evidencedesk.tasks.review_recordings import JUDGE, REVIEWS
 
 
 @pytest.mark.parametrize("flaw", [name for name in FLAWS if name != "none"])

@@ -1,0 +1,1 @@
+"""Helpers that several packages share. Nothing here is public."""

@@ -1,0 +1,88 @@
+"""CSV as spreadsheets save it, and CSV that a spreadsheet will not execute."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from evidencedesk._common.files import StrPath, read_text, write_text
+
+MAX_MEGABYTES = 20
+_SEPARATORS = ",;\t|"
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table's header, and its rows by line number. Cells are trimmed; empty rows are gone."""
+
+    header: list[str]
+    rows: dict[int, list[str]]
+    separator: str
+
+
+def column_key(heading: str) -> str:
+    """`Spec Clarity` and `spec_clarity` name the same column."""
+    return re.sub(r"[\s_-]+", "_", heading.strip().casefold())
+
+
+def read_sheet(path: StrPath, is_header: Callable[[list[str]], bool], expected: str) -> Sheet:
+    """Read from the first row that `is_header` accepts; title rows above it are passed over.
+
+    `is_header` sees each cell's `column_key`. `expected` describes the header, for the error.
+    """
+    text = read_text(path, MAX_MEGABYTES)
+    found = []
+    for separator in _SEPARATORS:
+        rows = _split(text, separator, path)
+        headers = (n for n, row in rows.items() if is_header([column_key(cell) for cell in row]))
+        if (start := next(headers, None)) is not None:
+            found.append(Sheet(rows[start], {n: rows[n] for n in rows if n > start}, separator))
+    if not found:
+        raise ValueError(f"{path}: found no header row. Expected {expected}.")
+    return _squared(max(found, key=lambda sheet: len(sheet.header)), path)
+
+
+def _split(text: str, separator: str, path: StrPath) -> dict[int, list[str]]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    rows = {}
+    try:
+        for row in reader:
+            cells = [_unguard(cell.strip()) for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                rows[reader.line_num] = cells
+    except csv.Error as error:
+        raise ValueError(f"{path}, line {reader.line_num}: {error}.") from None
+    return rows
+
+
+def _squared(sheet: Sheet, path: StrPath) -> Sheet:
+    width = len(sheet.header)
+    for line, row in sheet.rows.items():
+        if len(row) > width:
+            raise ValueError(
+                f"{path}, line {line}: {len(row)} cells under {width} headings. "
+                f"Give every column a heading, and quote any cell that holds {sheet.separator!r}."
+            )
+        row.extend([""] * (width - len(row)))
+    return sheet
+
+
+def write_sheet(path: StrPath, rows: Iterable[Sequence[object]], separator: str = ",") -> None:
+    """Write rows, header first. The byte-order mark is how Excel learns that it is UTF-8."""
+    buffer = io.StringIO()
+    csv.writer(buffer, delimiter=separator).writerows(map(_guard, row) for row in rows)
+    write_text(path, "\ufeff" + buffer.getvalue())
+
+
+def _guard(value: object) -> str:
+    text = "" if value is None else str(value)
+    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def _unguard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

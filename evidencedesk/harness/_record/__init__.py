@@ -1,0 +1,1 @@
+"""The record: tasks, steps, trials and runs, and how they are stored."""

@@ -1,0 +1,132 @@
+"""The one result format, which both chapters use."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from evidencedesk._common.files import StrPath, read_json, write_json
+from evidencedesk.harness._record.fingerprint import fingerprint
+from evidencedesk.harness._record.run import Record
+from evidencedesk.harness._record.trial import Trial, trial_from_dict, trial_to_dict
+
+R = TypeVar("R", bound=Record)
+
+_FORMAT = 1
+_REQUIRED = ("format", "dataset", "config", "metrics", "cases", "failures")
+
+
+def to_dict(run: Record, interval: tuple[float, float]) -> dict[str, Any]:
+    summary: dict[str, Any] = {
+        "interval": [round(end, 3) for end in interval],
+        "outcomes": run.outcomes,
+    }
+    if any(run.tokens):
+        summary["tokens"] = list(run.tokens)
+    if run.cost is not None:
+        summary["cost"] = round(run.cost, 6)
+    return {
+        "format": _FORMAT,
+        "dataset": dict(run.dataset),
+        "config": dict(run.config),
+        "metrics": {**run.extra_metrics, "pass_rate": round(run.pass_rate, 3)},
+        "summary": summary,
+        **run.extra,
+        "failures": run.failures,
+        "cases": {case: _case_entry(run, case, rows) for case, rows in run._by_case.items()},
+    }
+
+
+def _case_entry(run: Record, case: str, rows: list[Trial]) -> dict[str, Any]:
+    """With several trials, a case passes only if all do, and shows its first failure."""
+    entry = trial_to_dict(next((row for row in rows if not row.passed), rows[0]))
+    if len(rows) > 1:
+        entry = {key: entry[key] for key in ("passed", "checks", "detail")}
+        entry["trials"] = [trial_to_dict(row) for row in rows]
+    if tags := run._tags.get(case):
+        entry["tags"] = tags
+    if prints := run._fingerprints.get(case):
+        entry["fingerprint"] = dict(prints)
+    return entry
+
+
+def from_dict(cls: type[R], results: Any, source: object) -> R:
+    missing = [key for key in _REQUIRED if not isinstance(results, Mapping) or key not in results]
+    if missing:
+        raise ValueError(f"{source} is not a saved run: it has no {', '.join(missing)}.")
+    if results["format"] != _FORMAT:
+        raise ValueError(
+            f"{source} has format {results['format']!r}, and this evidencedesk reads format "
+            f"{_FORMAT}. Upgrade it."
+        )
+    try:
+        return _checked(_build(cls, results), results)
+    except ValueError as error:
+        fault = str(error)
+    except (KeyError, TypeError, AttributeError, ArithmeticError) as error:
+        fault = f"a part is missing or has the wrong type ({error})"
+    raise ValueError(f"{source} is a damaged or edited run: {fault}. Run the evaluation again.")
+
+
+def as_record(results: Record | Mapping[str, Any]) -> Record:
+    return results if isinstance(results, Record) else from_dict(Record, results, "This")
+
+
+def _build(cls: type[R], results: Mapping[str, Any]) -> R:
+    cases = results["cases"]
+    if not cases:
+        raise ValueError("it has no cases")
+    return cls(
+        rows=[
+            trial_from_dict(case, number, stored)
+            for case, entry in cases.items()
+            for number, stored in enumerate(entry.get("trials") or [entry])
+        ],
+        dataset={**{key: results["dataset"][key] for key in ("name", "version", "sha256")}}
+        | results["dataset"],
+        config={**results["config"]},
+        extra_metrics={k: v for k, v in results["metrics"].items() if k != "pass_rate"},
+        extra={k: v for k, v in results.items() if k not in (*_REQUIRED, "summary")},
+        _tags={case: list(map(str, e["tags"])) for case, e in cases.items() if e.get("tags")},
+        _fingerprints={c: {**e["fingerprint"]} for c, e in cases.items() if "fingerprint" in e},
+    )
+
+
+def _checked(run: R, results: Mapping[str, Any]) -> R:
+    """A headline figure is never taken on trust when the rows can give it."""
+    if results["metrics"]["pass_rate"] != round(run.pass_rate, 3):
+        raise ValueError("its pass_rate does not follow from its cases")
+    if results["failures"] != run.failures:
+        raise ValueError("its list of failures does not follow from its cases")
+    for name, value in {**run.extra_metrics, "cost": run.cost}.items():
+        if value is not None and not math.isfinite(value):
+            raise ValueError(f"its {name} is not a number")
+    if not isinstance(run.config.get("spec", {}), Mapping):
+        raise ValueError("its config does not describe a spec")
+    return run
+
+
+def save(run: Record, interval: tuple[float, float], path: StrPath) -> None:
+    results = to_dict(run, interval)
+    write_json(path, results)
+    if run.latency is not None:
+        seconds = [row.seconds for row in run.rows]
+        write_json(_timings_path(path), {"run": fingerprint(results), "seconds": seconds})
+
+
+def load(cls: type[R], path: StrPath) -> R:
+    results = read_json(path)
+    run = from_dict(cls, results, path)
+    # Timings are optional, and may be left over from an earlier run under the same name.
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        timings = read_json(_timings_path(path))
+        if timings["run"] == fingerprint(results):
+            timed = zip(run.rows, timings["seconds"], strict=True)
+            return replace(run, rows=[replace(row, seconds=s and float(s)) for row, s in timed])
+    return run
+
+
+def _timings_path(path: StrPath) -> Path:
+    return Path(path).with_name(Path(path).name.removesuffix(".json") + ".timings.json")

@@ -1,0 +1,1 @@
+"""Calling an agent and scoring what comes back."""

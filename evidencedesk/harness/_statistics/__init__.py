@@ -1,0 +1,1 @@
+"""Rates, intervals and tests. The case, never the trial, is the unit."""

@@ -1,0 +1,1 @@
+"""What follows from saved runs alone: reports, comparisons and gates."""

@@ -1,0 +1,113 @@
+"""Tools that a model may call. A bad call comes back as an error with a code; it never raises."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from evidencedesk._common.files import StrPath
+from evidencedesk._common.validation import describe
+from evidencedesk.chunking import Document, load_documents
+from evidencedesk.tools._calculator import calculate
+
+__all__ = ["Tool", "ToolCall", "ToolError", "ToolRegistry", "ToolResult", "default_registry"]
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """`arguments` is a dict, or the JSON text of one, as models send it."""
+
+    id: str
+    name: str
+    arguments: Any
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    """`error` holds a `code` and a `message`, or is None."""
+
+    call_id: str
+    value: Any = None
+    error: dict[str, str] | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+
+class ToolError(Exception):
+    """Raised by a tool to refuse a call."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code, self.message = code, message
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`run` is called with an instance of `arguments`, once the call has passed that model."""
+
+    name: str
+    arguments: type[BaseModel]
+    run: Callable[[Any], Any]
+
+
+class ToolRegistry:
+    def __init__(self, tools: Iterable[Tool] = ()) -> None:
+        self.tools = {tool.name: tool for tool in tools}
+
+    def execute(self, call: ToolCall) -> ToolResult:
+        try:
+            return ToolResult(call.id, self._run(call))
+        except ToolError as error:
+            return ToolResult(call.id, error={"code": error.code, "message": error.message})
+        except Exception as error:
+            return ToolResult(call.id, error={"code": "tool_failed", "message": repr(error)})
+
+    def _run(self, call: ToolCall) -> Any:
+        if not isinstance(call.name, str) or call.name not in self.tools:
+            raise ToolError("unknown_tool", f"no tool {call.name!r}; use {', '.join(self.tools)}")
+        tool = self.tools[call.name]
+        try:
+            if isinstance(call.arguments, str):
+                arguments = tool.arguments.model_validate_json(call.arguments)
+            else:
+                arguments = tool.arguments.model_validate(call.arguments)
+        except ValidationError as error:
+            raise ToolError("invalid_arguments", describe(error)) from None
+        return tool.run(arguments)
+
+
+class _Calculation(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+    expression: str
+
+
+class _Lookup(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+    doc_id: str
+
+
+def _calculator(arguments: _Calculation) -> float:
+    try:
+        return calculate(arguments.expression)
+    except ValueError as error:
+        raise ToolError("bad_expression", str(error)) from None
+
+
+def default_registry(corpus: StrPath | Iterable[Document]) -> ToolRegistry:
+    """`calculator(expression)`, and `lookup_document(doc_id)` on a folder of documents."""
+    documents = load_documents(corpus) if isinstance(corpus, str | PathLike) else corpus
+    by_id = {document.id: document for document in documents}
+
+    def lookup(arguments: _Lookup) -> dict[str, str]:
+        if arguments.doc_id not in by_id:
+            raise ToolError("not_found", f"no document has the id {arguments.doc_id!r}")
+        document = by_id[arguments.doc_id]
+        return {**document.metadata, "id": document.id, "text": document.text}
+
+    return ToolRegistry(
+        [Tool("calculator", _Calculation, _calculator), Tool("lookup_document", _Lookup, lookup)]
+    )
