@@ -9,12 +9,15 @@ dependencies:
   - filelock>=3.13
   - jinja2>=3.1
   - jupyter>=1.1
+  - latex2mathml>=3.77
   - markdown-it-py>=3
   - matplotlib-base>=3.9
+  - mdit-py-plugins>=0.4
   - nbclient>=0.10
   - nbconvert-core>=7.16
   - nbformat>=5.10
   - nbval>=0.11
+  - nh3>=0.2.18
   - numpy>=2
   - openai>=2
   - pandas>=2.2
@@ -27,6 +30,7 @@ dependencies:
   - scipy>=1.14
   - tqdm>=4.66
   - typer>=0.16
+  - zstandard>=0.22
   - pip
   - pip:
       - --editable .
