@@ -1,7 +1,6 @@
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
@@ -9,10 +8,7 @@ from evidencedesk.cli._output import JsonFlag, print_json, print_table, require_
 
 if TYPE_CHECKING:
     from evidencedesk.evals import Dataset
-    from evidencedesk.evals._collections import Collection
     from evidencedesk.harness import Rate, Run
-    from evidencedesk.llm import Client
-    from evidencedesk.rag import Retriever
 
 app = Typer(help="Ask questions of documents, score the answers, and measure a threshold.")
 
@@ -52,7 +48,7 @@ def ask(
 ) -> None:
     """Answer one question with citations, or abstain. With no model, quote the best passage."""
     from evidencedesk._common.display import one_line
-    from evidencedesk.citations import guarded_answer
+    from evidencedesk.evals import Settings, ask_source
 
     *sources, question = words
     misplaced = _is_path(question) and not any(map(_is_path, sources))
@@ -60,31 +56,26 @@ def ask(
         raise ValueError(
             'Give the source, then the question in quotes: rag ask docs "How do I...?"'
         )
-    collection = _load(Path(sources[0]) if sources else None, None, strategy)
-    retriever = _retriever(collection, embeddings, k, min_score)
-    answer = guarded_answer(_client(model, base_url), retriever, question, min_margin)
-    ranked = retriever.rank(question, k)
-    cited = [chunk.id for chunk in answer.citations]
+    source = Path(sources[0]) if sources else None
+    settings = Settings(source, min_margin, strategy, embeddings, k, min_score, model, base_url)
+    found = ask_source(settings, question, warn)
     if as_json:
-        passages = [
-            {"id": hit.passage_id, "doc_id": hit.doc_id, "score": hit.score, "text": hit.text}
-            for hit in ranked
-        ]
-        verdict = {"abstained": answer.abstained, "reason": answer.reason}
-        print_json({"answer": answer.text, **verdict, "citations": cited, "passages": passages})
+        print_json(found)
         return
-    say(answer.text)
-    if answer.abstained:
+    say(found["answer"])
+    if found["abstained"]:
         causes = {
             "weak": f"no passage scores {min_score:g} (--min-score)",
             "ambiguous": f"the best document leads by less than {min_margin:g} (--min-margin)",
         }
-        say(f"Reason: {answer.reason}; {causes.get(answer.reason, 'the reply was not usable')}.")
+        reason = found["reason"]
+        say(f"Reason: {reason}; {causes.get(reason, 'the reply was not usable')}.")
     else:
-        say(f"Source: {', '.join(cited)}" + ("" if model else " (quoted, as no --model was given)"))
-    if ranked:
+        quoted = "" if model else " (quoted, as no --model was given)"
+        say(f"Source: {', '.join(found['citations'])}{quoted}")
+    if found["passages"]:
         say()
-        rows = [[hit.passage_id, f"{hit.score:.3f}", one_line(hit.text, 80)] for hit in ranked]
+        rows = [[p["id"], f"{p['score']:.3f}", one_line(p["text"], 80)] for p in found["passages"]]
         print_table(["passage", "score", "text"], rows)
 
 
@@ -109,37 +100,15 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Score retrieval, citations and abstention on labelled questions."""
-    from evidencedesk import evals
-    from evidencedesk.evals._suite import metric_counts
-    from evidencedesk.harness import Run, rate
-    from evidencedesk.tools import default_registry
+    from evidencedesk.evals import Settings, evaluate_source, save_results
 
     require_writable(out, source, cases)
     if out and out.is_file() and out.suffix.lower() != ".json":
         raise ValueError(f"{out} exists and may be a document or cases. Write to a .json file.")
-    collection = _load(source, cases, strategy)
-    dataset = _questions(collection, source)
-    retriever = _retriever(collection, embeddings, k, min_score)
-    own_suite = source is None and cases is None
-    # The scripted replies cite paragraph chunks by number, so they fit no other cut.
-    scripted = own_suite and model is None and strategy in (None, "paragraph")
-    client = evals.scripted_model() if scripted else _client(model, base_url)
-    notes = {"strategy": strategy} if strategy else None
-    registry = default_registry(collection.documents)
-    run = Run.from_dict(evals.run_suite(dataset, retriever, client, registry, k, min_margin, notes))
-
-    counts = metric_counts(dataset, run.rows, retriever, k)
-    rates = {name: (rate(x, n), n) for name, (x, n) in counts.items() if n}
-    if not own_suite:
-        ranking = evals.ranking_metrics(retriever, dataset.cases, 10, grades=collection.grades)
-        ranking = {f"{name}_at_10": found for name, found in ranking.items()}
-        rates |= {name: (found, counts["recall_at_k"][1]) for name, found in ranking.items()}
-        means = {name: round(found.value, 3) for name, found in ranking.items()}
-        run = replace(run, extra_metrics={**run.extra_metrics, **means})
+    settings = Settings(source, min_margin, strategy, embeddings, k, min_score, model, base_url)
+    run, dataset, rates = evaluate_source(settings, cases, warn)
     if out:
-        evals.save_results(run.to_dict(), out)
-    if errors := [row for row in run.rows if not row.checks]:
-        warn(f"{len(errors):,} cases could not be run, and count as failures. {errors[0].detail}")
+        save_results(run.to_dict(), out)
     if as_json:
         print_json(run.to_dict())
     else:
@@ -203,14 +172,12 @@ def calibrate(
     as_json: JsonFlag = False,
 ) -> None:
     """Measure --min-score from answerable and unanswerable questions."""
-    from evidencedesk import evals
+    from evidencedesk.evals import Settings, calibrate_source
 
-    collection = _load(source, cases, strategy)
-    dataset = _questions(collection, source)
-    retriever = _retriever(collection, embeddings)
-    found = evals.calibrate(retriever, dataset.cases, false_answer_rate, confidence, min_margin)
+    settings = Settings(source, min_margin, strategy, embeddings)
+    found = calibrate_source(settings, cases, false_answer_rate, confidence, warn)
     if as_json:
-        print_json(_calibration_json(vars(found)) | {"promised": found.promised})
+        print_json(found._to_dict())
         return
     say(found)
     say()
@@ -221,49 +188,3 @@ def calibrate(
             for threshold, good, bad in found.curve()[9:60:5]
         ],
     )
-
-
-def _calibration_json(fields: dict[str, Any]) -> dict[str, Any]:
-    plain = {name: value for name, value in fields.items() if not name.endswith("_scores")}
-    return plain | {
-        "answered": fields["answered"] and vars(fields["answered"]),
-        "answerable": len(fields["answerable_scores"]),
-        "unanswerable": len(fields["unanswerable_scores"]),
-    }
-
-
-def _load(source: Path | None, cases: Path | None, strategy: str | None) -> "Collection":
-    from evidencedesk.evals import KIT, load_collection
-
-    if source is None:
-        source, cases = KIT / "corpus", cases or KIT / "data" / "eval_manifest.json"
-    collection = load_collection(source, cases, strategy)
-    for notice in collection.notices:
-        warn(notice)
-    return collection
-
-
-def _questions(collection: "Collection", source: Path | None) -> "Dataset":
-    if collection.dataset is None:
-        raise ValueError(
-            f"{source} has no labelled questions. Give --cases FILE, with lines such as\n"
-            '{"id": "q1", "question": "...", "answerable": true, "expected_doc_ids": ["faq"]}'
-        )
-    return collection.dataset
-
-
-def _retriever(
-    collection: "Collection", embeddings: str | None, k: int = 3, min_score: float = 0.0
-) -> "Retriever":
-    from evidencedesk.index import EmbeddingModel
-    from evidencedesk.rag import Retriever
-
-    model = EmbeddingModel(embeddings) if embeddings else None
-    return Retriever(collection.chunks, k=k, min_score=min_score, model=model)
-
-
-def _client(model: str | None, base_url: str) -> "Client":
-    from evidencedesk.evals import CaseModel
-    from evidencedesk.llm import ChatClient
-
-    return ChatClient(model, base_url) if model else CaseModel({})

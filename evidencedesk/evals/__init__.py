@@ -1,10 +1,17 @@
-"""Chapter 7's cases, dataset and suite, run on the harness."""
+"""Chapter 7's cases, dataset and suite, run on the harness.
+
+The names that `__all__` leaves out are for the command line, and are private.
+"""
 
 from evidencedesk.evals._calibration import Calibration, calibrate
 from evidencedesk.evals._cases import REASONS, EvalCase, Scores
 from evidencedesk.evals._checks import CaseResult, run_format_case, run_rag_case, run_tool_case
 from evidencedesk.evals._clients import CaseModel, Tape
 from evidencedesk.evals._collections import load_collection
+from evidencedesk.evals._commands import Settings as Settings
+from evidencedesk.evals._commands import ask_source as ask_source
+from evidencedesk.evals._commands import calibrate_source as calibrate_source
+from evidencedesk.evals._commands import evaluate_source as evaluate_source
 from evidencedesk.evals._dataset import (
     KIT,
     Dataset,

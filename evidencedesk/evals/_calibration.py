@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from evidencedesk._common.progress import progress
 from evidencedesk.citations import MIN_MARGIN, margin
@@ -44,6 +45,14 @@ class Calibration:
             (t, _share(self.answerable_scores, t), _share(self.unanswerable_scores, t))
             for t in (step / 100 for step in range(1, 101))
         ]
+
+    def _to_dict(self) -> dict[str, Any]:
+        return {name: x for name, x in vars(self).items() if not name.endswith("_scores")} | {
+            "answered": self.answered and vars(self.answered),
+            "answerable": len(self.answerable_scores),
+            "unanswerable": len(self.unanswerable_scores),
+            "promised": self.promised,
+        }
 
     def __str__(self) -> str:
         n = len(self.unanswerable_scores)
