@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 
 from evidencedesk.harness import mean_rate
-from evidencedesk.harness._statistics.rates import paired_test
+from evidencedesk.harness._statistics.paired import paired_test
 
 CASES = (12, 16, 25, 50, 200)
 TRIALS = (1, 2, 5, 50)

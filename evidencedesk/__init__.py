@@ -5,9 +5,30 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evidencedesk.auditing import audit
-    from evidencedesk.harness import Case, Run, Spec, Task, compare, evaluate, validate_result
+    from evidencedesk.harness import (
+        Case,
+        Run,
+        Spec,
+        Task,
+        compare,
+        evaluate,
+        gate,
+        rank,
+        validate_result,
+    )
 
-__all__ = ["Case", "Run", "Spec", "Task", "audit", "compare", "evaluate", "validate_result"]
+__all__ = [
+    "Case",
+    "Run",
+    "Spec",
+    "Task",
+    "audit",
+    "compare",
+    "evaluate",
+    "gate",
+    "rank",
+    "validate_result",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,7 +2,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from evidencedesk.cli._output import JsonFlag, print_json, say
 
@@ -10,13 +10,20 @@ from evidencedesk.cli._output import JsonFlag, print_json, say
 def command(
     before: Annotated[Path, Argument(help="A saved run.")],
     after: Annotated[Path, Argument(help="A saved run over the same cases.")],
+    more: Annotated[list[Path] | None, Argument(help="Further runs, to rank them all.")] = None,
+    shared: Annotated[
+        bool, Option("--shared", help="Use only the cases that every run has, and name the rest.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Test whether two runs differ, case by case."""
-    from evidencedesk.harness import Run, compare
+    """Test whether two runs differ, case by case, or rank three or more."""
+    from evidencedesk.harness import Run, compare, rank, run_names
 
-    comparison = compare(Run.load(before), Run.load(after))
+    paths = [before, after, *(more or [])]
+    runs = [Run.load(path) for path in paths]
+    named = dict(zip(run_names(runs, [path.name for path in paths]), runs, strict=True))
+    result = rank(named, shared=shared) if more else compare(runs[0], runs[1], shared=shared)
     if as_json:
-        print_json(asdict(comparison))
+        print_json(asdict(result))
     else:
-        say(comparison)
+        say(result)

@@ -12,10 +12,13 @@ from evidencedesk.harness._statistics.planning import cases_needed, trials_neede
 from evidencedesk.harness._statistics.rates import Rate, mean_rate, rate, wilson_interval
 from evidencedesk.harness._views.compare import Comparison, compare
 from evidencedesk.harness._views.gate import Verdict, gate
+from evidencedesk.harness._views.rank import Ranking, rank
+from evidencedesk.harness._views.rank import run_names as run_names
 
 __all__ = [
     "Case",
     "Comparison",
+    "Ranking",
     "Rate",
     "Run",
     "Spec",
@@ -33,6 +36,7 @@ __all__ = [
     "mean_rate",
     "measure_tolerance",
     "parse_result",
+    "rank",
     "rate",
     "redraw",
     "trials_needed",

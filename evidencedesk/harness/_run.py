@@ -32,6 +32,10 @@ class Run(ShownAsTable, Record):
         """Each case's pass rate over its own trials."""
         return figures.case_rates(self)
 
+    def by_tag(self) -> dict[str, Rate]:
+        """The pass rate of the cases that carry each tag."""
+        return figures.by_tag(self)
+
     def pass_at(self, k: int) -> Rate:
         """pass@k: at least one of k tries passes. Fair only if you can tell which one."""
         return figures.pass_at(self, k)

@@ -1,15 +1,18 @@
 import itertools
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binomtest, permutation_test
 from statsmodels.stats.contingency_tables import mcnemar
+from statsmodels.stats.multitest import multipletests
 
 from evidencedesk import evaluate
 from evidencedesk.harness import cases_needed, mean_rate, trials_needed, wilson_interval
-from evidencedesk.harness._statistics.rates import paired_test, pass_all, pass_at
+from evidencedesk.harness._statistics.paired import holm, paired_test
+from evidencedesk.harness._statistics.rates import pass_all, pass_at
 
 SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "intervals.py"))
 
@@ -69,3 +72,34 @@ def test_trials_cannot_make_up_for_too_few_cases():
     assert trials_needed(0.05, 12) is None
     with pytest.raises(ValueError, match="ten points"):
         cases_needed(10)
+
+
+def test_one_partial_change_does_not_make_a_difference_significant():
+    assert paired_test([1, 1, 1, 1])[1] == paired_test([1, 1, 1, 0.9])[1] == pytest.approx(0.125)
+
+
+@pytest.mark.parametrize("trials", [(5, 5), (3, 4), (997, 1009)])
+def test_the_p_value_matches_trying_every_sign(trials):
+    rng = np.random.default_rng(trials)
+    for _ in range(8):
+        before, after = (rng.integers(0, n + 1, 9) / n for n in trials)
+        exact = permutation_test((after - before,), np.sum, permutation_type="samples")
+        assert paired_test(list(after - before))[1] == pytest.approx(exact.pvalue, abs=0.004)
+
+
+def test_holm_matches_statsmodels():
+    p_values = np.random.default_rng(0).beta(0.3, 2, 10).round(2)
+    assert holm(list(p_values)) == pytest.approx(multipletests(p_values, method="holm")[1])
+
+
+@pytest.mark.parametrize("cases", [1, 2, 6])
+def test_a_tag_is_never_more_certain_than_its_trials(echo_task, cases):
+    run = evaluate(echo_task(2 * cases), lambda x: {"v": x}, trials=4)
+    for passes in range(5):
+        rows = [r if r.trial < passes else replace(r, outcome="wrong") for r in run.rows]
+        by_tag = replace(run, rows=rows).by_tag()
+        low, high = wilson_interval(passes * cases, 4 * cases)
+        assert list(by_tag) == ["even", "odd"]
+        assert by_tag["odd"].value == passes / 4
+        assert by_tag["odd"].low <= low + 1e-12
+        assert by_tag["odd"].high >= high - 1e-12

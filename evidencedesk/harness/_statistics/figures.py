@@ -1,21 +1,51 @@
 """A run's rates, each with its interval."""
 
+from collections.abc import Callable, Collection
+
 from evidencedesk.harness._record.run import Record
 from evidencedesk.harness._statistics import rates
 from evidencedesk.harness._statistics.rates import Rate, mean_rate
 
 
 def overall_rate(run: Record) -> Rate:
-    return mean_rate(run._shares.values())
+    return _over_cases(run.trial_scores().values())
 
 
 def case_rates(run: Record) -> dict[str, Rate]:
     return {case: rates.rate(sum(s), len(s)) for case, s in run.trial_scores().items()}
 
 
+def by_tag(run: Record) -> dict[str, Rate]:
+    tagged: dict[str, list[list[bool]]] = {}
+    for case, scores in run.trial_scores().items():
+        for tag in set(run._tags.get(case, ())):
+            tagged.setdefault(tag, []).append(scores)
+    return {tag: _over_cases(tagged[tag]) for tag in sorted(tagged)}
+
+
 def pass_at(run: Record, k: int) -> Rate:
-    return mean_rate(rates.pass_at(sum(s), len(s), k) for s in run.trial_scores().values())
+    return _over_cases(run.trial_scores().values(), rates.pass_at, k)
 
 
 def pass_all(run: Record, k: int) -> Rate:
-    return mean_rate(rates.pass_all(sum(s), len(s), k) for s in run.trial_scores().values())
+    return _over_cases(run.trial_scores().values(), rates.pass_all, k)
+
+
+def _over_cases(
+    cases: Collection[list[bool]],
+    estimate: Callable[[int, int, int], float] = rates.pass_all,
+    k: int = 1,
+) -> Rate:
+    """The mean over cases, never more certain than if all their trials were independent.
+
+    A few cases that happen to agree would otherwise hide the luck of their trials.
+    """
+    mean = mean_rate(estimate(sum(scores), len(scores), k) for scores in cases)
+    tries = len(cases) ** 2 / sum(k / len(scores) for scores in cases)
+    low, high = rates.wilson_interval(mean.value * tries, tries)
+    # Where the two agree but for rounding, the first stands.
+    return Rate(
+        mean.value,
+        low if low < mean.low - 1e-12 else mean.low,
+        high if high > mean.high + 1e-12 else mean.high,
+    )

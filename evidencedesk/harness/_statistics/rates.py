@@ -1,13 +1,12 @@
-"""Rates, intervals and the paired test. The case, never the trial, is the unit."""
+"""Rates and their intervals. The case, never the trial, is the unit."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import NormalDist, fmean
 
 SIGNIFICANT = 0.05
 Z = NormalDist().inv_cdf(1 - SIGNIFICANT / 2)
-_PSEUDO_DIFFERENCES = 0.75  # The weight of one imagined fix and one imagined break.
 
 
 @dataclass(frozen=True)
@@ -71,29 +70,3 @@ def pass_all(passes: int, trials: int, k: int) -> float:
     if not 1 <= k <= trials:
         raise ValueError(f"k must be between 1 and the number of trials, {trials}; got {k}.")
     return math.comb(passes, k) / math.comb(trials, k)
-
-
-def paired_test(differences: Sequence[float]) -> tuple[tuple[float, float], float]:
-    """The 95% interval and two-sided p-value for the mean of per-case differences.
-
-    The interval is Bonett and Price's adjusted Wald interval, with lighter imagined cases.
-    Where every case passes or fails outright, the p-value is McNemar's exact one.
-    """
-    from scipy.stats import binomtest, norm
-
-    n = len(differences) + 2 * _PSEUDO_DIFFERENCES
-    centre = math.fsum(differences) / n
-    squares = math.fsum(d * d for d in differences) + 2 * _PSEUDO_DIFFERENCES
-    error = math.sqrt((squares / n - centre**2) / n)
-    mean = fmean(differences)
-    low, high = min(centre - Z * error, mean), max(centre + Z * error, mean)
-    changed = [d for d in differences if d]
-    if not changed:
-        p_value = 1.0
-    elif all(abs(d) == 1 for d in changed):
-        p_value = binomtest(changed.count(1), len(changed)).pvalue
-    else:
-        p_value = 2 * norm.sf(abs(centre) / error)
-    if p_value >= SIGNIFICANT:  # The interval must not claim what the exact test cannot.
-        low, high = min(low, 0.0), max(high, 0.0)
-    return (max(low, -1.0), min(high, 1.0)), float(p_value)

@@ -7,7 +7,8 @@ from typing import Any
 
 from evidencedesk._common.display import ShownAsTable, Table, listed, one_line
 from evidencedesk.harness._record.run import Record
-from evidencedesk.harness._views.compare import Comparison, compare, complete_run, drift
+from evidencedesk.harness._views.compare import Comparison, compare
+from evidencedesk.harness._views.pairing import complete_run, drift
 
 _CRITICAL_TAG = "critical"
 
