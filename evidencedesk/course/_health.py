@@ -1,14 +1,11 @@
 """Checks of an installation. Each returns a problem with its remedy, or None."""
 
+from collections.abc import Callable
 from pathlib import Path
 from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
 
-from nbclient import NotebookClient
-from nbformat.v4 import new_code_cell, new_notebook
-
 from evidencedesk._common.display import one_line
-from evidencedesk.llm import LLMRequest, Message, ModelUnavailable, live_client
 
 _PROBE = "import evidencedesk, mlgeo_synth, matplotlib; print(evidencedesk.__file__)"
 _REGISTER_KERNEL = (
@@ -17,8 +14,29 @@ _REGISTER_KERNEL = (
 )
 
 
+def diagnose(
+    sandbox_problem: Callable[[], str | None], live: bool, say: Callable[[str], None]
+) -> bool:
+    """Report one line for each check. Returns whether the lessons can run."""
+    kernel = kernel_problem()
+    say(f"FAILED   kernel: {kernel}" if kernel else "ok       kernel: it runs this installation")
+    if sandbox := sandbox_problem():
+        say(f"warning  sandbox, needed only for grading: {sandbox}")
+    else:
+        say("ok       sandbox: bubblewrap works")
+    model = live_problem() if live else None
+    if live:
+        say(f"FAILED   live model: {model}" if model else "ok       live model: it replies")
+    else:
+        say("skipped  live model: add --live to check it")
+    return not (kernel or model)
+
+
 def kernel_problem() -> str | None:
     """Starts the kernel that Jupyter would pick for a lesson, away from any checkout."""
+    from nbclient import NotebookClient
+    from nbformat.v4 import new_code_cell, new_notebook
+
     notebook = new_notebook(cells=[new_code_cell(_PROBE)])
     client = NotebookClient(notebook, kernel_name="python3", timeout=120)
     client.log.disabled = True
@@ -36,6 +54,8 @@ def kernel_problem() -> str | None:
 
 
 def live_problem() -> str | None:
+    from evidencedesk.llm import LLMRequest, Message, ModelUnavailable, live_client
+
     try:
         live_client().complete(LLMRequest([Message("user", "Say yes.")], max_tokens=2))
     except (ModelUnavailable, ValueError) as error:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-
-import nbformat
+from typing import TYPE_CHECKING
 
 from evidencedesk._common.files import read_text
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
 
 ORDER = (
     "6.3_build_an_eval_set",
@@ -48,10 +50,12 @@ def copy_lessons(folder: Path) -> Iterator[tuple[str, str]]:
             yield source.name, "copied"
 
 
-def read_notebook(path: Path) -> nbformat.NotebookNode:
+def read_notebook(path: Path) -> "NotebookNode":
+    import nbformat
+
     text = read_text(path, _MAX_MEGABYTES)
     try:
-        notebook: nbformat.NotebookNode = nbformat.reads(text, as_version=4)
+        notebook: NotebookNode = nbformat.reads(text, as_version=4)
     except Exception:  # nbformat raises half a dozen unrelated kinds.
         raise ValueError("this is not a Jupyter notebook. Save it again from Jupyter.") from None
     return notebook
