@@ -1,0 +1,113 @@
+"""The lessons' exercises. Each module here has a dict `EXERCISES`, of names to `Exercise`s."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from importlib import import_module
+from math import isfinite
+from pkgutil import iter_modules
+from typing import Any
+from unicodedata import normalize
+
+from evidencedesk._common.display import one_line
+
+_NUMBER = re.compile(r"(?<![\w.])(-?(?:\d+(?:[.,]\d+)?|\.\d+)(?:e-?\d+)?)\s*(%)?")
+_SPELLED = "zero one two three four five six seven eight nine ten eleven twelve"
+_VERDICT = re.compile("yes|no|true|false|[yntf10]")
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """`judge` returns why an answer is right, or raises `Mistake`. `code` is a right answer."""
+
+    hint: str
+    judge: Callable[[Any], str]
+    explanation: str
+    code: str
+
+
+class Mistake(Exception):
+    """A wrong answer. The message names the likely cause, and does not give the answer."""
+
+
+class Unanswered(Exception):
+    """The student has not written this part yet."""
+
+
+def registered() -> dict[str, Exercise]:
+    modules = [import_module(f"{__name__}.{found.name}") for found in iter_modules(__path__)]
+    return {name: one for module in modules for name, one in module.EXERCISES.items()}
+
+
+def require(condition: object, mistake: str) -> None:
+    if not condition:
+        raise Mistake(mistake)
+
+
+def call(function: Any, *arguments: Any, on: str) -> Any:
+    """Call a student's function. `on` describes the arguments, as in "an empty reply"."""
+    require(callable(function), "Give the function itself: its name, with no brackets after it.")
+    try:
+        result = function(*arguments)
+    except Exception as error:
+        cause = f"{type(error).__name__}: {one_line(error)}"
+        raise Mistake(f"On {on}, your function raised {cause}") from None
+    if result is None or result is ...:
+        raise Unanswered(f"Your function returns nothing on {on}.")
+    return result
+
+
+def numbers(answer: Any) -> list[float]:
+    """The numbers in `(0.3, 0)`, `"0.3, 0"`, `"8 mm"`, `"0,3"`, `"30%"` or `"eight"`."""
+    text = _text(answer)
+    for value, word in enumerate(_SPELLED.split()):
+        text = re.sub(rf"(?<![\w-]){word}(?![\w-])", str(value), text)
+    if "." in text:  # Then a comma is no decimal mark.
+        text = text.replace(",", " ")
+    found = _NUMBER.findall(text)
+    values = [float(digits.replace(",", ".")) / (100 if share else 1) for digits, share in found]
+    return [value for value in values if isfinite(value)]
+
+
+def number(answer: Any) -> float:
+    found = numbers(answer)
+    require(len(found) == 1, "Give one number, in digits.")
+    return found[0]
+
+
+def choices(answer: Any, options: Iterable[str]) -> list[str]:
+    """The options that an answer names, in its order. Case, spaces and leading zeros are free."""
+    text, found = _text(getattr(answer, "id", answer)), {}
+    for option in options:
+        parts = re.findall(r"\d+|[^\W\d_]+", option.casefold())
+        pattern = r"[\W_]*".join(f"0*{int(part)}" if part.isdigit() else part for part in parts)
+        if match := re.search(rf"(?<![^\W_]){pattern}(?![^\W_])", text):
+            found[option] = match.start()
+    return sorted(found, key=found.__getitem__)
+
+
+def choice(answer: Any, options: Iterable[str]) -> str:
+    every = list(options)
+    named = choices(answer, every)
+    shown = ", ".join(every) if len(every) <= 8 else f"{every[0]} to {every[-1]}"
+    require(len(named) == 1, f"Give one of these: {shown}.")
+    return named[0]
+
+
+def yes_or_no(answer: Any, count: int) -> list[bool]:
+    """Verdicts written as `"yny"`, `"1 0 1"`, `"yes, no, yes"` or `[True, False, True]`."""
+    text = _text(answer)
+    stray = re.sub(r"[\W_]", "", _VERDICT.sub("", text))
+    require(not stray, f"Write y or n, or 1 or 0. {stray[:1]!r} is neither.")
+    found = [word[0] in "yt1" for word in _VERDICT.findall(text)]
+    require(len(found) == count, f"Give {count} of y or n. You gave {len(found)}.")
+    return found
+
+
+def _text(answer: Any) -> str:
+    answer = answer.tolist() if hasattr(answer, "tolist") else answer
+    if isinstance(answer, dict):
+        answer = list(answer.values())
+    if isinstance(answer, list | tuple | set):
+        return " ; ".join(map(_text, answer))
+    return normalize("NFKC", str(answer)).casefold().replace("−", "-")
