@@ -10,6 +10,6 @@ def command(
 ) -> None:
     """Check the kernel, the sandbox and, if asked, the live model; say how to mend each."""
     from evidencedesk.course import diagnose
-    from evidencedesk.grading._sandbox import sandbox_problem
+    from evidencedesk.grading import sandbox_problem
 
     raise Exit(0 if diagnose(sandbox_problem, live, say) else 1)

@@ -1,15 +1,12 @@
 """`evidencedesk grade`: run and audit a class's notebooks."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from evidencedesk.cli._output import print_table, say, warn
-
-if TYPE_CHECKING:
-    from evidencedesk.grading._gradesheet import Grade
 
 INTERRUPTED = 130
 
@@ -59,55 +56,26 @@ def command(
     Fill in grades.csv, then run the same command again: it keeps all that you wrote, and brings
     the feedback pages and exports up to date.
     """
-    from evidencedesk.grading._classroom import grade_class
-    from evidencedesk.grading._exports import read_gradebook, write_gradebook
-    from evidencedesk.grading._limits import Limits
+    from evidencedesk.grading import Limits, grade_class
 
-    if assignment and not canvas:
-        raise ValueError("--assignment names a column of the gradebook. Give that with --canvas.")
-    export = out / "canvas.csv"
-    if canvas and canvas.resolve() == export.resolve():
-        raise ValueError(f"{export} is where the copy goes. Move or rename your own gradebook.")
-    gradebook = read_gradebook(canvas, assignment) if canvas else None
-    limits = Limits(cell_timeout, notebook_timeout, memory, _use_sandbox(sandbox))
     try:
-        grades = grade_class(submissions, out, limits, _warning, data=data, jobs=jobs, rerun=rerun)
+        summary = grade_class(
+            submissions,
+            out,
+            Limits(cell_timeout, notebook_timeout, memory),
+            lambda text: warn(f"warning: {text}"),
+            sandbox=sandbox,
+            data=data,
+            jobs=jobs,
+            rerun=rerun,
+            canvas=canvas,
+            assignment=assignment,
+        )
     except KeyboardInterrupt:
         warn("Interrupted. The same command goes on from the notebooks that are done.")
         raise typer.Exit(INTERRUPTED) from None
-    _summarise(grades, out)
-    if gradebook:
-        filled, unmatched = write_gradebook(export, gradebook, grades)
-        say(f"Canvas:   {export} ({filled} of {len(grades)} grades filled in)")
-        if unmatched:
-            _warning(f"not matched to a row of {canvas}, so enter by hand: {'; '.join(unmatched)}")
-
-
-def _warning(text: str) -> None:
-    warn(f"warning: {text}")
-
-
-def _use_sandbox(wanted: bool | None) -> bool:
-    from evidencedesk.grading._sandbox import sandbox_problem
-
-    problem = "You gave --no-sandbox." if wanted is False else sandbox_problem()
-    if problem and wanted:
-        raise ValueError(f"There is no sandbox. {problem}")
-    if problem:
-        _warning(
-            "no sandbox. Students' code runs as you: it can read and change your files, and use "
-            f"the network. {problem}"
-        )
-    return problem is None
-
-
-def _summarise(grades: list["Grade"], out: Path) -> None:
-    stuck = [grade.result for grade in grades if grade.result.check.problem]
-    if stuck:
-        print_table(["Needs review", "Why"], [(one.student, one.check.problem) for one in stuck])
+    if summary.to_review:
+        print_table(["Needs review", "Why"], summary.to_review)
         say()
-    finished = sum(grade.total is not None for grade in grades)
-    say(f"{len(grades) - len(stuck)} checked, {len(stuck)} to review, {finished} fully marked.")
-    say(f"Read:     {out / 'review.html'}")
-    say(f"Fill in:  {out / 'grades.csv'}, then run this command again")
-    say(f"Feedback: {out / 'feedback'}")
+    for line in summary.lines:
+        say(line)

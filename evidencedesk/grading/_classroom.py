@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from filelock import FileLock, Timeout
 
 from evidencedesk._common.files import write_json
 from evidencedesk._common.progress import progress
-from evidencedesk.grading._exports import gradescope_results
+from evidencedesk.grading import _sandbox
+from evidencedesk.grading._exports import gradescope_results, read_gradebook, write_gradebook
 from evidencedesk.grading._gradesheet import Grade, read_grades, update_grades
 from evidencedesk.grading._kernel import Conditions
 from evidencedesk.grading._limits import Limits
@@ -33,7 +35,64 @@ from evidencedesk.grading._unpack import Files, files_in
 _COMMON_IMPORTS = ("ipykernel.kernelapp", "matplotlib.pyplot", "pandas", "scipy.stats")
 
 
+@dataclass(frozen=True)
+class Summary:
+    """What the command prints: who needs a person and why, then the counts and the files."""
+
+    to_review: list[tuple[str, str]]
+    lines: list[str]
+
+
 def grade_class(
+    source: Path,
+    out: Path,
+    limits: Limits,
+    warn: Callable[[str], None],
+    *,
+    sandbox: bool | None = None,
+    data: Path | None = None,
+    jobs: int | None = None,
+    rerun: bool = False,
+    canvas: Path | None = None,
+    assignment: str | None = None,
+) -> Summary:
+    if assignment and not canvas:
+        raise ValueError("--assignment names a column of the gradebook. Give that with --canvas.")
+    export = out / "canvas.csv"
+    if canvas and canvas.resolve() == export.resolve():
+        raise ValueError(f"{export} is where the copy goes. Move or rename your own gradebook.")
+    gradebook = read_gradebook(canvas, assignment) if canvas else None
+    limits = replace(limits, sandbox=_use_sandbox(sandbox, warn))
+    grades = _grade(source, out, limits, warn, data=data, jobs=jobs, rerun=rerun)
+    stuck = [(g.result.student, g.result.check.problem) for g in grades if g.result.check.problem]
+    finished = sum(grade.total is not None for grade in grades)
+    lines = [
+        f"{len(grades) - len(stuck)} checked, {len(stuck)} to review, {finished} fully marked.",
+        f"Read:     {out / 'review.html'}",
+        f"Fill in:  {out / 'grades.csv'}, then run this command again",
+        f"Feedback: {out / 'feedback'}",
+    ]
+    if gradebook:
+        filled, unmatched = write_gradebook(export, gradebook, grades)
+        lines.append(f"Canvas:   {export} ({filled} of {len(grades)} grades filled in)")
+        if unmatched:
+            warn(f"not matched to a row of {canvas}, so enter by hand: {'; '.join(unmatched)}")
+    return Summary(stuck, lines)
+
+
+def _use_sandbox(wanted: bool | None, warn: Callable[[str], None]) -> bool:
+    problem = "You gave --no-sandbox." if wanted is False else _sandbox.sandbox_problem()
+    if problem and wanted:
+        raise ValueError(f"There is no sandbox. {problem}")
+    if problem:
+        warn(
+            "no sandbox. Students' code runs as you: it can read and change your files, and use "
+            f"the network. {problem}"
+        )
+    return problem is None
+
+
+def _grade(
     source: Path,
     out: Path,
     limits: Limits,

@@ -157,7 +157,7 @@ class Kernel:
 
     def _interrupt(self) -> None:
         if sys.platform == "win32":
-            asyncio.run(self._manager.interrupt_kernel())
+            asyncio.run(ensure_async(self._manager.interrupt_kernel()))
             return
         # The first two processes of a sandbox are bubblewrap's, and the signal would end them.
         for process in family(self._pid)[2 if self._conditions.limits.sandbox else 0 :]:
