@@ -1,0 +1,94 @@
+"""Text in any script as sentences of words, each marked as a figure, a name or denied."""
+
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import regex
+import Stemmer
+
+from evidencedesk.judging._support import figures, languages
+
+# Joiners, and the vowel points that Hebrew and Arabic writers may leave out.
+_OPTIONAL = regex.compile(r"[\p{Cf}\u0640\u064b-\u0652\u05b0-\u05bd\u05c1\u05c2]")
+_LIST_MARK = r"^[ \t]*(?:[-*•#>]+|\d{1,2}[.)])[ \t]+"
+_SENTENCE_END = regex.compile(
+    rf"(?<=[.!?][\"'”’)]?)(?<!\b(?:\p{{L}}|{languages.ABBREVIATIONS})\.)(?!(?<=\bno\.) \d)\s+"
+    rf"|(?<=[。।۔؟։።])|(?<=[^\x00-\x7f][!?])|\n\s*\n|{_LIST_MARK}|(?<=\|)\n",
+    regex.IGNORECASE | regex.MULTILINE,
+)
+# Scripts that put no space between words, and Korean, which joins its particles to them.
+_SYLLABIC = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}"
+_UNSPACED = _SYLLABIC + r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]"
+_TOKEN = regex.compile(
+    rf"(?P<denies_next>{languages.DENIES_NEXT})|(?P<denies_last>{languages.DENIES_LAST})"
+    rf"|(?P<figure>{figures.FIGURE})|(?P<pause>[,;:()—、،]|\b(?:{languages.CLAUSE_WORDS})\b)"
+    rf"|(?P<character>[{_UNSPACED}]\p{{M}}*)"
+    rf"|(?P<word>(?!তিনি|যিনি)\p{{Bengali}}+?(?={languages.BANGLA_DENIAL}\b)|{_LETTER}+"
+    rf"|[{''.join(languages.SYMBOLS)}])",
+    regex.IGNORECASE | regex.V1,
+)
+_IS_SYLLABIC = regex.compile(rf"[{_SYLLABIC}]")
+
+
+@dataclass
+class Word:
+    """A word, a figure, or one character of a script without spaces."""
+
+    text: str
+    key: str  # what is compared: a stem, or a figure's value
+    kind: str  # "word", "name", "figure" or "character"
+    clause: int
+    denied: bool = False
+
+
+@dataclass
+class Sentence:
+    text: str
+    words: list[Word] = field(default_factory=list)
+    denials: dict[int, str] = field(default_factory=dict)  # the negation in each clause
+
+
+def sentences(text: str) -> Iterator[Sentence]:
+    for piece in _SENTENCE_END.split(_OPTIONAL.sub("", unicodedata.normalize("NFKC", text))):
+        if piece := " ".join(piece.split()):
+            yield _parse(piece)
+
+
+def _parse(text: str) -> Sentence:
+    sentence, clause, denying = Sentence(text), 0, False
+    words = sentence.words
+    for token in _TOKEN.finditer(text):
+        kind, folded = str(token.lastgroup), token[0].casefold().replace("\u0307", "")
+        ends_clause = kind == "pause" and folded != "or"  # "not A or B" denies both
+        if words and (kind == "denies_last" or (ends_clause and denying)):
+            words[-1].denied |= words[-1].clause == clause
+        if kind == "pause":
+            clause, denying = clause + ends_clause, denying and not ends_clause
+        elif kind.startswith("denies"):
+            sentence.denials[clause], denying = token[0], kind == "denies_next"
+        elif folded not in languages.FUNCTION_WORDS or token[0] == "May":
+            if kind == "figure":
+                key, kind = figures.spell(folded), "word" if folded in figures.LOOSE else kind
+            else:
+                key = stem(languages.SYMBOLS.get(folded, folded))
+            if kind == "word" and token[0][0].isupper() and token.start() and len(folded) > 1:
+                kind = "name" if text[: token.start()].strip("\"'“‘*_( ") else kind
+            words.append(Word(token[0], key, kind, clause, denying))
+            denying = False
+    if denying and words:  # "Das stimmt nicht"
+        words[-1].denied |= words[-1].clause == clause
+    return sentence
+
+
+@lru_cache(maxsize=50_000)
+def stem(word: str) -> str:
+    # A stemmer for each call, since one cannot be shared between threads.
+    return str(Stemmer.Stemmer("english", 0).stemWord(word))
+
+
+def is_syllabic(word: Word) -> bool:
+    """Whether one character carries meaning alone, as in Chinese, or is a letter, as in Thai."""
+    return bool(_IS_SYLLABIC.match(word.text))

@@ -1,0 +1,142 @@
+"""The sentences here are constructed, and model-written."""
+
+import random
+
+import pytest
+
+from evidencedesk.judging import support
+
+POLICY = [
+    "Customers may return an unused item within 30 days of delivery for a full refund. "
+    "Gift cards are not refundable. The warranty lasts 90 days and covers parts.",
+    "Our head office is in Tokyo. It opened in 1998 and has 1,200 staff. Shipping costs $4.50.",
+]
+CHINESE = "顾客可以在收货后30天内退货。礼品卡不能退款。公司总部位于东京。"
+BANGLA = "ক্রেতা ৩০ দিনের মধ্যে পণ্য ফেরত দিতে পারেন। উপহার কার্ড ফেরত নেওয়া হয় না। দাম বাড়েনি।"
+ARABIC = "يمكن إرجاع المنتج خلال ٣٠ يوما. لا يمكن استرداد بطاقات الهدايا."
+JAPANESE = "商品は30日以内に返品できます。ギフトカードは返金できません。"
+RUSSIAN = "Товар можно вернуть в течение 30 дней. Подарочные карты не возвращаются."
+GERMAN = "Die Ware kann innerhalb von 30 Tagen zurückgegeben werden. Gutscheine verfallen nicht."
+THAI = "ลูกค้าสามารถคืนสินค้าได้ภายใน ๓๐ วัน บัตรของขวัญไม่สามารถคืนเงินได้"
+
+
+@pytest.mark.parametrize(
+    ("answer", "passages"),
+    [
+        ("Tokyo", POLICY),
+        ("30 days", POLICY),
+        ("Thirty days.", POLICY),
+        ("You have 30 days.", POLICY),
+        ("1200 staff", POLICY),
+        ("4.5 dollars", POLICY),
+        ("According to the passage, the warranty lasts 90 days [2] [policy.md#1].", POLICY),
+        ("No, gift cards aren't refundable.", POLICY),
+        ("Gift cards cannot be refunded.", POLICY),
+        ("1. The office is in **Tokyo**.\n2. It opened in 1998.", POLICY),
+        ("An unused item can be returned for a full refund.", POLICY),
+        ("He died in 1977 and was born in 1935.", "He was born in 1935 and died in 1977."),
+        ("The water is not safe.", "The water is unsafe."),
+        ("It sells books.", "It not only sells books but also lends them."),
+        ("2.5 million people", "It has 2,500,000 people."),
+        ("东京", CHINESE),
+        ("三十天", CHINESE),
+        ("礼品卡不能退款。", CHINESE),
+        ("30 দিন", BANGLA),
+        ("উপহার কার্ড ফেরত নেওয়া হয় না।", BANGLA),
+        ("30 يوما", ARABIC),
+        ("30日以内に返品できます。", JAPANESE),
+        ("Подарочные карты не возвращаются", RUSSIAN),
+        ("คืนสินค้าได้ภายใน 30 วัน", THAI),
+    ],
+)
+def test_a_supported_answer_passes(answer, passages):
+    found = support(answer, passages)
+    assert found.ok, found.reason
+    assert found
+
+
+@pytest.mark.parametrize(
+    ("answer", "passages", "named"),
+    [
+        ("The moon is made of cheese.", POLICY, "moon, made, cheese"),
+        ("Osaka", POLICY, "Osaka"),
+        (POLICY[0] + " The moon is cheese.", POLICY, '"The moon is cheese."'),
+        ("Our head office opened in Osaka in 1998.", POLICY, 'name "Osaka"'),
+        ("60 days", POLICY, "figure 60"),
+        ("3 days", POLICY, "figure 3"),
+        ("Shipping costs $45.0.", POLICY, "figure 45.0"),
+        ("Customers may return an unused item within sixty days.", POLICY, "figure sixty"),
+        ("Customers may return an unused item within 90 days.", POLICY, "30 where the answer"),
+        ("Customers may return an unused item within 30 weeks.", POLICY, "another unit"),
+        ("The station moved 52 mm east.", "The station moved -52 mm east.", "figure 52"),
+        ("It has 2 billion people.", "It has 2 million people.", "figure 2 billion"),
+        ("Gift cards are refundable.", POLICY, 'drops a negation, "not"'),
+        ("The warranty doesn't cover parts.", POLICY, "adds a negation"),
+        ("The warranty never covers parts.", POLICY, "adds a negation"),
+        ("The old town's tap water is safe.", "The old town's tap water is unsafe.", "unsafe"),
+        ("大阪", CHINESE, "大阪"),
+        ("月亮是奶酪做的。", CHINESE, "月亮"),
+        ("顾客可以在收货后九十天内退货。", CHINESE, "figure 九十"),
+        ("礼品卡能退款。", CHINESE, "drops a negation"),
+        ("顾客不可以在收货后30天内退货。", CHINESE, "adds a negation"),
+        ("ক্রেতা ৯০ দিনের মধ্যে পণ্য ফেরত দিতে পারেন।", BANGLA, "figure ৯০"),
+        ("উপহার কার্ড ফেরত নেওয়া হয়।", BANGLA, "drops a negation"),
+        ("দাম বাড়ে।", BANGLA, "drops a negation"),
+        ("ক্রেতা ৩০ দিনের মধ্যে পণ্য ফেরত দিতে পারেন না।", BANGLA, "adds a negation"),
+        ("يمكن إرجاع المنتج خلال ٩٠ يوما", ARABIC, "figure ٩٠"),
+        ("يمكن استرداد بطاقات الهدايا", ARABIC, "drops a negation"),
+        ("ギフトカードは返金できます。", JAPANESE, "drops a negation"),
+        ("Подарочные карты возвращаются.", RUSSIAN, "drops a negation"),
+        ("Gutscheine verfallen.", GERMAN, "drops a negation"),
+        ("บัตรของขวัญสามารถคืนเงินได้", THAI, "drops a negation"),
+        ("", POLICY, "no claim"),
+        ("It is.", POLICY, "no claim"),
+        ("Tokyo", [], "no passage"),
+        ("Yes.", POLICY, "without the question"),
+    ],
+)
+def test_an_unsupported_answer_fails_and_the_reason_names_the_fault(answer, passages, named):
+    found = support(answer, passages)
+    assert not found.ok
+    assert not found
+    assert named in found.reason
+
+
+@pytest.mark.parametrize(
+    ("question", "right", "wrong"),
+    [
+        ("Are gift cards refundable?", "No.", "Yes"),
+        ("Does the warranty cover parts?", "Yes.", "No"),
+        ("Does the warranty last 60 days?", "No", "Yes, the warranty lasts 60 days."),
+    ],
+)
+def test_yes_and_no_are_read_with_the_question(question, right, wrong):
+    assert support(right, POLICY, question).ok
+    assert not support(wrong, POLICY, question).ok
+
+
+def test_the_question_is_no_evidence():
+    question = "Is the moon made of cheese?"
+    for answer in ("Yes", "No", "The moon is made of cheese."):
+        assert not support(answer, POLICY, question).ok
+
+
+def test_it_says_when_it_cannot_see_a_negation():
+    tamil = "பரிசு அட்டைகள் திரும்பப் பெறப்படும்"
+    assert "Negation in this script is unknown" in support(tamil, [tamil]).reason
+    assert "unknown" not in support("东京", CHINESE).reason
+
+
+def test_what_is_not_text_is_refused():
+    with pytest.raises(ValueError, match="must be text, not dict"):
+        support("Tokyo", [{"text": "Tokyo"}])
+
+
+def test_any_text_supports_itself_and_none_raises():
+    pieces = " ".join([*POLICY, CHINESE, BANGLA, ARABIC, THAI]).split()
+    pieces += ["-", "1.2.3", "9" * 40, "万", "十", "\ud800", "½", "²", "İ", "fİve", "n't", "\n"]
+    draw = random.Random(0)
+    for _ in range(300):
+        text, other = ("Tokyo " + " ".join(draw.choices(pieces, k=12)) for _ in range(2))
+        assert support(text, [other, text]).score == 1, text
+        assert 0 <= support(text, [other], other).score <= 1
