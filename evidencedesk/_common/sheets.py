@@ -42,10 +42,22 @@ def read_sheet(path: StrPath, is_header: Callable[[list[str]], bool], expected: 
             found.append(Sheet(rows[start], {n: rows[n] for n in rows if n > start}, separator))
     if not found:
         raise ValueError(f"{path}: found no header row. Expected {expected}.")
-    return _squared(max(found, key=lambda sheet: len(sheet.header)), path)
+    sheet = max(found, key=lambda sheet: len(sheet.header))
+    _refuse_open_quote(text, sheet.separator, path)
+    return _squared(sheet, path)
+
+
+def _refuse_open_quote(text: str, separator: str, path: StrPath) -> None:
+    """A quote that never closes would swallow every row after it."""
+    reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=separator, skipinitialspace=True)
+    ends = [(0, False), *((reader.line_num, bool(row)) for row in reader)]
+    if ends[-1][1]:
+        raise ValueError(f'{path}, line {ends[-2][0] + 1}: a quote (") opens and never closes.')
 
 
 def _split(text: str, separator: str, path: StrPath) -> dict[int, list[str]]:
+    # The module's own limit is 128 kB a cell. The file's size is already limited.
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     rows = {}
     try:
