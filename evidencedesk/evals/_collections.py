@@ -11,13 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from evidencedesk._common.files import StrPath, read_json, read_json_lines
 from evidencedesk._common.sheets import column_key, read_sheet
 from evidencedesk._common.validation import validated
-from evidencedesk.chunking import Chunk, Document, chunk_documents, load_documents, visible_files
+from evidencedesk.chunking import Chunk, Document, chunk_documents, read_folder
 from evidencedesk.citations import Id, Text, read_cases
 from evidencedesk.evals._cases import EvalCase
 from evidencedesk.evals._dataset import Dataset, load_dataset, parse_eval, parse_rag
 
 _QRELS_COLUMNS = ("query_id", "corpus_id", "score")
-_UNREAD = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".rst", ".tex", ".html", ".htm", ".mdx")
 
 Grades = dict[str, dict[str, float]]
 
@@ -47,7 +46,7 @@ def load_collection(
     path = Path(source)
     found: list[EvalCase] = []
     grades: Grades = {}
-    notices = []
+    notices: list[str] = []
     if path.is_file():
         documents, found = _read_squad(path)
     elif (path / "corpus.jsonl").is_file():
@@ -57,13 +56,7 @@ def load_collection(
             if unjudged:
                 notices.append(f"Queries left out for having no relevant document: {unjudged:,}.")
     else:
-        documents, strategy = load_documents(path), strategy or "paragraph"
-        unread = [file.name for file in visible_files(path) if file.suffix.lower() in _UNREAD]
-        if unread:
-            notices.append(
-                f"Only Markdown and text files are read. Left out: {len(unread):,}, "
-                f"such as {unread[0]}."
-            )
+        (documents, notices), strategy = read_folder(path), strategy or "paragraph"
 
     if strategy:
         chunks = chunk_documents(documents, strategy)

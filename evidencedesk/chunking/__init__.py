@@ -1,0 +1,55 @@
+"""Read a folder of documents and cut each into passages that can be retrieved and cited."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from evidencedesk._common.files import StrPath
+from evidencedesk.chunking._documents import Document
+from evidencedesk.chunking._documents import read_folder as read_folder
+from evidencedesk.chunking._passages import paragraphs, windows
+
+__all__ = ["Chunk", "Document", "chunk_corpus", "chunk_documents", "load_documents"]
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """A passage, with the id `<doc_id>:c<n>` and its document's metadata."""
+
+    id: str
+    doc_id: str
+    text: str
+    metadata: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    @property
+    def title(self) -> str:
+        return self.metadata.get("title", "")
+
+    @property
+    def status(self) -> str:
+        return self.metadata.get("status", "current")
+
+
+def chunk_corpus(folder: StrPath, strategy: str = "paragraph") -> list[Chunk]:
+    """The chunks of every document under `folder`, by "paragraph" or of a "fixed" length."""
+    return chunk_documents(load_documents(folder), strategy)
+
+
+def chunk_documents(documents: Iterable[Document], strategy: str = "paragraph") -> list[Chunk]:
+    """Cut documents into passages, by "paragraph" or of a "fixed" length."""
+    splitters = {"paragraph": paragraphs, "fixed": windows}
+    if strategy not in splitters:
+        raise ValueError(f"The strategy must be 'paragraph' or 'fixed', not {strategy!r}.")
+    return [
+        Chunk(f"{document.id}:c{number}", document.id, text, document.metadata)
+        for document in documents
+        for number, text in enumerate(splitters[strategy](document.text))
+    ]
+
+
+def load_documents(folder: StrPath) -> list[Document]:
+    """Every document under `folder`, in order of id. It warns of files that it could not read."""
+    documents, notices = read_folder(folder)
+    for notice in notices:
+        warnings.warn(notice, stacklevel=2)
+    return documents
