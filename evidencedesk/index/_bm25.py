@@ -6,7 +6,7 @@ exactly, from two small tables (passage x word, and word x term).
 """
 
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
@@ -68,15 +68,19 @@ class BM25:
         return frequency, stacked.tocsc()
 
     def parse(self, question: str) -> Query:
-        """Terms that no passage holds still count in the divisor, and so lower every score."""
+        """A term counts as often as the question repeats it.
+
+        Terms that no passage holds still count in the divisor, and so lower every score.
+        """
         asked = question_words(question)
-        stems = dict.fromkeys(map(stem, asked))
-        pieces = dict.fromkeys(gram for word in asked for gram in grams(word))
+        stems = Counter(map(stem, asked))
+        pieces = Counter(gram for word in asked for gram in grams(word))
         terms = np.array([self._terms.get(term, -1) for term in (*stems, *pieces)], dtype=np.int64)
         known = terms >= 0
         frequency = np.zeros(len(terms))
         frequency[known] = self._frequency[terms[known]]
         weights = np.log1p((self.size - frequency + 0.5) / (frequency + 0.5))
+        weights *= [*stems.values(), *pieces.values()]
         for kind in (weights[: len(stems)], weights[len(stems) :]):
             kind /= 2 * kind.sum()
         return Query(terms[known], weights[known])

@@ -29,6 +29,9 @@ _FUNCTION_WORDS = frozenset(
         when where which who whom why will with would you your""",
     )
 )
+# "How far" asks for a distance: the answer gives one, and seldom says "far".
+# Answers do say "5 m long" and "ten years old", so those words still count.
+_AFTER_HOW = frozenset(["far", "often", "soon", "big", "fast", "quickly"])
 
 _local = threading.local()
 
@@ -55,7 +58,11 @@ def _fold(text: str) -> str:
 
 def question_words(question: str) -> list[str]:
     found = words(question)
-    return [word for word in found if word not in _FUNCTION_WORDS] or found
+    return [
+        word
+        for before, word in zip(["", *found], found, strict=False)
+        if word not in _FUNCTION_WORDS and not (before == "how" and word in _AFTER_HOW)
+    ] or found
 
 
 def stem(word: str) -> str:

@@ -64,9 +64,10 @@ def plain_bm25(question, passages):
     mean_length = sum(map(len, passages)) / len(passages)
     holding = {term: sum(term in passage for passage in passages) for term in set(question)}
     idf = {t: math.log(1 + (len(passages) - n + 0.5) / (n + 0.5)) for t, n in holding.items()}
+    total = sum(idf[t] for t in question)
     for passage in passages:
         count, damping = Counter(passage), 1.2 * (0.25 + 0.75 * len(passage) / mean_length)
-        yield sum(w * count[t] / (count[t] + damping) for t, w in idf.items()) / sum(idf.values())
+        yield sum(idf[t] * count[t] / (count[t] + damping) for t in question) / total
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -75,6 +76,7 @@ def test_scores_match_a_plain_implementation(seed):
     vocabulary = ["".join(rng.choices("abcdes", k=rng.randint(4, 8))) for _ in range(60)]
     passages = [rng.choices(vocabulary, k=rng.randint(3, 30)) for _ in range(40)]
     question = [*rng.sample(vocabulary, 3), "unheard"]
+    question += question[:seed]  # A repeated word counts each time.
     analysers = (lambda ws: list(map(stem, ws))), (lambda ws: [g for w in ws for g in grams(w)])
     halves = [list(plain_bm25(f(question), list(map(f, passages)))) for f in analysers]
     expected = sorted(((a + b) / 2 for a, b in zip(*halves, strict=True)), reverse=True)
@@ -83,6 +85,13 @@ def test_scores_match_a_plain_implementation(seed):
     scores = [hit.score for hit in index.search(" ".join(question), k=5)]
     assert scores == pytest.approx(expected[:5], abs=1e-5)
     assert 0 < min(scores) <= max(scores) < 1
+
+
+@pytest.mark.parametrize("asked", ["How far ahead", "How soon", "How often"])
+def test_the_measure_that_a_question_asks_for_need_not_be_in_the_answer(asked):
+    index = index_of({"truck": "Book the field truck two days ahead.", "east": "The Far East."})
+    assert index.search(f"{asked} do I book the truck?")[0].score > 0.4
+    assert index.search("Is it far?")[0].doc_id == "east"
 
 
 def test_the_filter_applies_before_the_cut():
