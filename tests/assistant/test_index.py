@@ -10,6 +10,7 @@ from evidencedesk import evals
 from evidencedesk.chunking import Chunk
 from evidencedesk.index import EmbeddingModel, Index, recall_at_k
 from evidencedesk.index._terms import grams, stem
+from evidencedesk.rag import MIN_SCORE, Retriever
 
 TEXTS = {
     "bangla": "ডেলিভারির পর পণ্য ফেরত দেওয়া যায়। কোনো খরচ নেই।",
@@ -90,7 +91,7 @@ def test_scores_match_a_plain_implementation(seed):
 @pytest.mark.parametrize("asked", ["How far ahead", "How soon", "How often"])
 def test_the_measure_that_a_question_asks_for_need_not_be_in_the_answer(asked):
     index = index_of({"truck": "Book the field truck two days ahead.", "east": "The Far East."})
-    assert index.search(f"{asked} do I book the truck?")[0].score > 0.4
+    assert index.search(f"{asked} do I book the truck?")[0].score > MIN_SCORE
     assert index.search("Is it far?")[0].doc_id == "east"
 
 
@@ -121,8 +122,6 @@ def test_ndcg_on_public_questions(shared_data, name, target):
 
 
 def ndcg(source, model=None):
-    from evidencedesk.rag import Retriever
-
     found = evals.load_collection(source)
     retriever = Retriever(found.chunks, model=model)
     return evals.ranking_metrics(retriever, found.dataset.cases, grades=found.grades)["ndcg"].value
