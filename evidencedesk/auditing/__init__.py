@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 from evidencedesk.auditing._agent_checks import check_run
+from evidencedesk.auditing._audited_task import AuditedTask
 from evidencedesk.auditing._case_checks import check_cases
-from evidencedesk.auditing._examinee import Examinee
 from evidencedesk.auditing._findings import CHECKS, Audit, Finding, conclude, not_checked
 from evidencedesk.auditing._responder import responder
 from evidencedesk.auditing._scorer_checks import check_scorer
@@ -31,11 +31,11 @@ def audit(task: Task, agent: Callable[..., Any] | None = None) -> Audit:
 
 def examine(ask: Callable[[str], str]) -> Audit:
     """Audit the task behind `ask`, which carries a request to a responder and returns its reply."""
-    examinee = Examinee(ask)
-    if problem := examinee.task.problem:
+    audited = AuditedTask(ask)
+    if problem := audited.task.problem:
         first, *rest = CHECKS
         blocked = (not_checked(check, "there is no usable task") for check in rest)
         return Audit((conclude(first, [problem], ""), *blocked))
-    found = [*check_spec(examinee), *check_cases(examinee), *check_scorer(examinee)]
+    found = [*check_spec(audited), *check_cases(audited), *check_scorer(audited)]
     found.sort(key=lambda finding: list(CHECKS).index(finding.check))
-    return Audit((*found, *check_run(examinee)))
+    return Audit((*found, *check_run(audited)))

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from evidencedesk._common.display import one_line
-from evidencedesk.auditing._examinee import Examinee
+from evidencedesk.auditing._audited_task import AuditedTask
 from evidencedesk.auditing._findings import Finding, conclude, listed, not_checked
 
 
-def check_run(examinee: Examinee) -> Iterator[Finding]:
-    if not examinee.task.has_agent:
+def check_run(audited: AuditedTask) -> Iterator[Finding]:
+    if not audited.task.has_agent:
         return
-    run = examinee.run_agent()
+    run = audited.run_agent()
     if run.problem or not run.rows:
         fault = f"The agent could not be run: {one_line(run.problem).rstrip('.')}."
         yield conclude("agent_runs", [fault], "", advice="Get evaluate(task, agent) to finish.")
@@ -19,7 +19,7 @@ def check_run(examinee: Examinee) -> Iterator[Finding]:
         return
 
     outcomes = Counter(outcome for _, outcome, _ in run.rows)
-    faults = [
+    failures = [
         f"The scorer broke on the agent's answer to {case}: {one_line(detail).rstrip('.')}."
         for case, outcome, detail in run.rows
         if outcome == "scorer_error"
@@ -29,19 +29,19 @@ def check_run(examinee: Examinee) -> Iterator[Finding]:
     answered = outcomes["pass"] + outcomes["wrong"]
     yield conclude(
         "agent_runs",
-        faults[:1],
+        failures[:1],
         f"Outcomes: {', '.join(f'{count} {name}' for name, count in sorted(outcomes.items()))}.",
-        doubts=[] if answered else [silent],
+        warnings=[] if answered else [silent],
         advice="Read the details in evaluate(task, agent).to_frame().",
     )
 
     failed = listed((case for case, outcome, _ in run.rows if outcome != "pass"), most=6)
-    doubts = []
+    warnings = []
     if not failed:
-        doubts = [
+        warnings = [
             f"The agent passes all {len(run.rows)} cases, so the exam may be too easy. "
             "Add harder cases until some fail: less signal, more noise, shorter records."
         ]
     elif not answered:
-        doubts = ["The run says nothing of how hard the cases are. Mend the agent first."]
-    yield conclude("difficulty", [], f"There are failures to analyse: {failed}.", doubts=doubts)
+        warnings = ["The run says nothing of how hard the cases are. Mend the agent first."]
+    yield conclude("difficulty", [], f"There are failures to analyse: {failed}.", warnings=warnings)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from evidencedesk.auditing._examinee import CaseNotes, Examinee, Probe, spread
+from evidencedesk.auditing._audited_task import AuditedTask, CaseSummary, Probe, spread
 from evidencedesk.auditing._findings import (
     Finding,
     brief,
@@ -15,7 +15,7 @@ from evidencedesk.auditing._findings import (
     not_checked,
 )
 from evidencedesk.auditing._leaks import check_leaks
-from evidencedesk.auditing._planted import distinct
+from evidencedesk.auditing._mutants import distinct
 from evidencedesk.auditing._schema import edited, words
 
 MIN_CASES = 10
@@ -27,8 +27,8 @@ _TAGS = {
 }
 
 
-def check_cases(examinee: Examinee) -> Iterator[Finding]:
-    cases = examinee.cases
+def check_cases(audited: AuditedTask) -> Iterator[Finding]:
+    cases = audited.cases
     count = counted(len(cases), "case")
     too_few = [f"It has only {count}. Write at least {MIN_CASES}."]
     yield conclude("case_count", too_few if len(cases) < MIN_CASES else [], f"{count}.")
@@ -46,11 +46,11 @@ def check_cases(examinee: Examinee) -> Iterator[Finding]:
         missing = [f"No case is tagged '{tag}'. Add one {meaning}, with tags=['{tag}']."]
         yield conclude(f"{tag}_case", [] if tagged else missing, f"Tagged '{tag}': {tagged}.")
     yield _check_duplicates(cases)
-    yield check_leaks(examinee)
-    yield _check_constants(examinee)
+    yield check_leaks(audited)
+    yield _check_constants(audited)
 
 
-def _check_params(cases: list[CaseNotes]) -> Finding:
+def _check_params(cases: list[CaseSummary]) -> Finding:
     names = dict.fromkeys(name for case in cases for name in case.params if not _is_seed(name))
     axes = [name for name in names if len({case.params.get(name) for case in cases}) > 1]
     found = f"{counted(len(axes), 'param')} ({listed(axes)})" if axes else "no params"
@@ -69,30 +69,30 @@ def _is_seed(name: str) -> bool:
     return parts[-1:] in (["seed"], ["seeds"], ["rng"]) or parts == ["random", "state"]
 
 
-def _check_duplicates(cases: list[CaseNotes]) -> Finding:
+def _check_duplicates(cases: list[CaseSummary]) -> Finding:
     repeats = [name for name, uses in Counter(case.id for case in cases).items() if uses > 1]
-    faults = [f"The id {name} is duplicated." for name in repeats]
+    failures = [f"The id {name} is duplicated." for name in repeats]
     by_input: dict[str, list[str]] = {}
     for case in cases:
         by_input.setdefault(case.input, []).append(case.id)
-    faults += [
+    failures += [
         f"{listed(ids)} are duplicates: they have the same input."
         for ids in by_input.values()
         if len(ids) > 1
     ]
     advice = "A repeat adds no evidence. Give each case its own id, and its own seed or settings."
-    return conclude("no_duplicates", faults, "Every input is different.", advice=advice)
+    return conclude("no_duplicates", failures, "Every input is different.", advice=advice)
 
 
-def _check_constants(examinee: Examinee) -> Finding:
-    if not examinee.passable:
+def _check_constants(audited: AuditedTask) -> Finding:
+    if not audited.passable:
         return not_checked("no_constant_answer", "no perfect answer passes")
-    constants, cases = _constants(examinee), list(examinee.slots)
+    constants, cases = _constants(audited), list(audited.slots)
     names = map(brief, constants)
-    verdicts = examinee.score(
+    results = audited.score(
         [Probe(case, *pair) for pair in zip(constants, names, strict=True) for case in cases]
     )
-    passes = [verdict.passed and not verdict.problems for verdict in verdicts]
+    passes = [result.passed and not result.problems for result in results]
     scores = [sum(passes[at : at + len(cases)]) for at in range(0, len(passes), len(cases))]
     best = max(scores)
     share = f"{best} of {counted(len(cases), 'case')}"
@@ -106,16 +106,16 @@ def _check_constants(examinee: Examinee) -> Finding:
     )
 
 
-def _constants(examinee: Examinee) -> list[dict[str, Any]]:
+def _constants(audited: AuditedTask) -> list[dict[str, Any]]:
     """What an agent might say without looking: a common truth, an average, or nothing."""
-    answers = [examinee.answers[case] for case in examinee.slots]
+    answers = [audited.answers[case] for case in audited.slots]
     uses = Counter(map(repr, answers))
     by_use = sorted(distinct(answers), key=lambda answer: -uses[repr(answer)])
     constants = [*by_use[:3], *spread(by_use, _MOST_CONSTANTS)]
 
     values: dict[str, list[Any]] = {}
     shapes: dict[tuple[Any, ...], list[int]] = {}
-    for case, slots in examinee.slots.items():
+    for case, slots in audited.slots.items():
         single = [slot for slot in slots if not slot.repeated]
         shapes.setdefault(tuple((s.field, s.state) for s in single), []).append(case)
         for slot in single:
@@ -123,8 +123,8 @@ def _constants(examinee: Examinee) -> list[dict[str, Any]]:
                 values.setdefault(slot.field, []).append(slot.value)
 
     for cases in sorted(shapes.values(), key=len, reverse=True)[:2]:
-        base = examinee.answers[cases[0]]
-        single = [slot for slot in examinee.slots[cases[0]] if not slot.repeated]
+        base = audited.answers[cases[0]]
+        single = [slot for slot in audited.slots[cases[0]] if not slot.repeated]
         numbers = [slot for slot in single if slot.kind == "number" and slot.field in values]
         for middle in (statistics.median, lambda pool: (min(pool) + max(pool)) / 2, lambda _: 0):
             changes = {slot.path: middle(values[slot.field]) for slot in numbers}

@@ -82,17 +82,22 @@ class Audit(ShownAsTable):
 
 
 def conclude(
-    check: str, faults: Sequence[str], praise: str, *, doubts: Sequence[str] = (), advice: str = ""
+    check: str,
+    failures: Sequence[str],
+    success: str,
+    *,
+    warnings: Sequence[str] = (),
+    advice: str = "",
 ) -> Finding:
-    """A failure if there are faults, a warning if there are only doubts, or else a pass."""
+    """A failure if there are failures, a warning if there are only warnings, or else a pass."""
     criterion = CHECKS.get(check, "failure_analysis")
-    if not (problems := list(dict.fromkeys(faults or doubts))):
-        return Finding(criterion, check, True, inert(praise))
+    if not (problems := list(dict.fromkeys(failures or warnings))):
+        return Finding(criterion, check, True, inert(success))
     shown = problems[:_MOST_PROBLEMS_SHOWN]
     if unshown := len(problems) - len(shown):
         shown.append(f"({unshown} more like this.)")
     message = inert(" ".join([*shown, advice]).strip())
-    return Finding(criterion, check, False, message, warning=not faults)
+    return Finding(criterion, check, False, message, warning=not failures)
 
 
 def not_checked(check: str, because: str) -> Finding:

@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from evidencedesk.auditing._examinee import Examinee
+from evidencedesk.auditing._audited_task import AuditedTask
 from evidencedesk.auditing._findings import Finding, conclude, listed, not_checked
-from evidencedesk.auditing._planted import distinct
+from evidencedesk.auditing._mutants import distinct
 from evidencedesk.auditing._schema import Slot, words
 
 _TELLS = ("answer", "expected", "gold", "hint", "label", "solution", "true", "truth")
@@ -28,14 +28,14 @@ class Sighting(NamedTuple):
     slot: Slot
 
 
-def check_leaks(examinee: Examinee) -> Finding:
-    if not examinee.slots:
+def check_leaks(audited: AuditedTask) -> Finding:
+    if not audited.slots:
         return not_checked("no_leaks", "no truth fits the schema")
     sightings: dict[tuple[str, str, str], list[Sighting]] = {}
-    for case, slots in examinee.slots.items():
-        notes = examinee.cases[case]
+    for case, slots in audited.slots.items():
+        notes = audited.cases[case]
         for slot in (slot for slot in slots if not slot.repeated):
-            for place, kind, seen in notes.clues:
+            for place, kind, seen in notes.visible:
                 key = (slot.field, place, kind)
                 sightings.setdefault(key, []).append(Sighting(notes.id, seen, slot))
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from evidencedesk.auditing._examinee import Examinee, Probe
+from evidencedesk.auditing._audited_task import AuditedTask, Probe
 from evidencedesk.auditing._schema import Slot, edited
 
 _MOST_SHAPES = 6
@@ -28,13 +28,13 @@ _MISFITS: dict[str, dict[str, Any]] = {
 }
 
 
-def malformed_probes(examinee: Examinee) -> Iterator[Probe]:
+def malformed_probes(audited: AuditedTask) -> Iterator[Probe]:
     """Damaged copies of the perfect answer, for one case of each shape. Some may still fit."""
     shapes: dict[frozenset[tuple[str, str]], int] = {}
-    for case, slots in examinee.slots.items():
+    for case, slots in audited.slots.items():
         shapes.setdefault(frozenset((slot.field, slot.state) for slot in slots), case)
     for case in list(shapes.values())[:_MOST_SHAPES] or [0]:
-        for what, answer in _damaged(examinee.answers[case], examinee.slots.get(case, [])):
+        for what, answer in _damaged(audited.answers[case], audited.slots.get(case, [])):
             yield Probe(case, answer, what)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from evidencedesk._common.display import one_line
-from evidencedesk.auditing._examinee import MAX_CASES_PROBED, spread
+from evidencedesk.auditing._audited_task import MAX_CASES_PROBED, spread
 from evidencedesk.harness import Case, Task, check_scores, evaluate, fingerprint, parse_result
 from evidencedesk.harness._record.reply import describe_error, plain, sketch
 from evidencedesk.harness._running.attempt import private_copy
@@ -30,7 +30,7 @@ def responder(task: Any, agent: Any = None) -> Callable[[str], str]:
             verdicts = [
                 _score(task, at, given, request["watch"]) for at, given in request["answers"]
             ]
-        return json.dumps({"verdicts": verdicts})
+        return json.dumps({"results": verdicts})
 
     return respond
 
@@ -60,7 +60,7 @@ def _describe(task: Any) -> dict[str, Any]:
 
 
 def _describe_case(case: Case, output: type[BaseModel], search: bool) -> dict[str, Any]:
-    from evidencedesk.auditing._clues import find_clues
+    from evidencedesk.auditing._visible_values import visible_values
 
     truth = case.truth if isinstance(case.truth, Mapping) else _as_json(case.truth)
     truth = truth if isinstance(truth, Mapping) else {}
@@ -76,7 +76,7 @@ def _describe_case(case: Case, output: type[BaseModel], search: bool) -> dict[st
         "input": fingerprint(case.input),
         "answer": _with_aliases(answer, output),
         "extras": {str(key): _small(value) for key, value in truth.items() if key not in asked},
-        "clues": find_clues(case.input) if search else [],
+        "visible": visible_values(case.input) if search else [],
     }
 
 

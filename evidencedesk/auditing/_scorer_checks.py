@@ -2,36 +2,36 @@
 
 from collections.abc import Iterator
 
-from evidencedesk.auditing._examinee import Examinee, Probe, Verdict, spread
+from evidencedesk.auditing._audited_task import AuditedTask, Probe, ScorerResult, spread
 from evidencedesk.auditing._findings import Finding, conclude, listed, not_checked
 from evidencedesk.auditing._malformed import malformed_probes
-from evidencedesk.auditing._misses import check_plants
-from evidencedesk.auditing._planted import try_plants
+from evidencedesk.auditing._mutants import try_mutants
+from evidencedesk.auditing._uncaught import check_mutants
 
 _MOST_REPEATS = 300
 
 
-def check_scorer(examinee: Examinee) -> Iterator[Finding]:
-    """Call this last, since it also judges the verdicts that the other checks asked for."""
-    yield _check_perfect(examinee)
-    examinee.score(list(malformed_probes(examinee)))
-    if examinee.passable:
-        yield check_plants(examinee, try_plants(examinee))
+def check_scorer(audited: AuditedTask) -> Iterator[Finding]:
+    """Call this last, since it also judges the results that the other checks asked for."""
+    yield _check_perfect(audited)
+    audited.score(list(malformed_probes(audited)))
+    if audited.passable:
+        yield check_mutants(audited, try_mutants(audited))
     else:
         yield not_checked("wrong_answers", "no perfect answer passes")
-    yield _check_malformed(examinee)
-    yield _check_errors(examinee)
-    yield _check_purity(examinee)
+    yield _check_malformed(audited)
+    yield _check_errors(audited)
+    yield _check_purity(audited)
 
 
-def _check_perfect(examinee: Examinee) -> Finding:
-    if not examinee.slots:
+def _check_perfect(audited: AuditedTask) -> Finding:
+    if not audited.slots:
         return not_checked("perfect_answer", "no truth fits the schema")
     failed: dict[str, list[str]] = {}
-    for case, verdict in zip(examinee.cases, examinee.perfect, strict=True):
-        if not verdict.passed and not verdict.problems:
-            names = listed(repr(name) for name, passed in verdict.checks.items() if not passed)
-            failed.setdefault(verdict.error or f"fails its check {names}", []).append(case.id)
+    for case, result in zip(audited.cases, audited.perfect, strict=True):
+        if not result.passed and not result.problems:
+            names = listed(repr(name) for name, passed in result.checks.items() if not passed)
+            failed.setdefault(result.error or f"fails its check {names}", []).append(case.id)
     return conclude(
         "perfect_answer",
         [f"Given the truth of {listed(ids)}, the scorer {how}." for how, ids in failed.items()],
@@ -40,37 +40,35 @@ def _check_perfect(examinee: Examinee) -> Finding:
     )
 
 
-def _check_malformed(examinee: Examinee) -> Finding:
+def _check_malformed(audited: AuditedTask) -> Finding:
     tried = [
-        (probe, verdict)
-        for probe, verdict in examinee.log[len(examinee.perfect) :]
-        if verdict.problems
+        (probe, result) for probe, result in audited.log[len(audited.perfect) :] if result.problems
     ]
-    broke = [(probe, verdict) for probe, verdict in tried if verdict.error]
-    passed = [probe.what for probe, verdict in tried if verdict.passed]
-    faults = [f"The scorer passes a malformed answer ({listed(passed)})."] if passed else []
+    broke = [(probe, result) for probe, result in tried if result.error]
+    passed = [probe.what for probe, result in tried if result.passed]
+    failures = [f"The scorer passes a malformed answer ({listed(passed)})."] if passed else []
     if broke:
-        (probe, verdict), *others = broke
+        (probe, result), *others = broke
         also = (
             f" It also breaks on {listed((p.what for p, _ in others), most=3)}." if others else ""
         )
-        faults.append(f"Given a malformed answer ({probe.what}), it {verdict.error}.{also}")
+        failures.append(f"Given a malformed answer ({probe.what}), it {result.error}.{also}")
     return conclude(
         "malformed_answers",
-        faults,
+        failures,
         "None, prose, NaN, wrong types and wrong keys fail cleanly.",
         advice='Start the scorer with: if validate_result(result, spec): return {"valid": False}',
     )
 
 
-def _check_errors(examinee: Examinee) -> Finding:
-    if not examinee.slots:
+def _check_errors(audited: AuditedTask) -> Finding:
+    if not audited.slots:
         return not_checked("never_raises", "no truth fits the schema")
     first: dict[str, str] = {}
-    for probe, verdict in examinee.log:
-        if verdict.error and not verdict.problems:
-            text = f"Given {_describe(examinee, probe)}, the scorer {verdict.error}."
-            first.setdefault(verdict.error.partition(":")[0], text)
+    for probe, result in audited.log:
+        if result.error and not result.problems:
+            text = f"Given {_describe(audited, probe)}, the scorer {result.error}."
+            first.setdefault(result.error.partition(":")[0], text)
     return conclude(
         "never_raises",
         list(first.values()),
@@ -79,28 +77,28 @@ def _check_errors(examinee: Examinee) -> Finding:
     )
 
 
-def _check_purity(examinee: Examinee) -> Finding:
+def _check_purity(audited: AuditedTask) -> Finding:
     # Backwards, so that a scorer that counts its calls or remembers the last is out of step.
-    earlier = [*spread(examinee.log, _MOST_REPEATS), *examinee.log[: len(examinee.perfect)][:20]]
+    earlier = [*spread(audited.log, _MOST_REPEATS), *audited.log[: len(audited.perfect)][:20]]
     earlier.reverse()
-    again = examinee.score([probe for probe, _ in earlier], watch=True)
-    touched = sorted({what for verdict in again for what in verdict.touched})
-    faults = [f"The scorer {what}." for what in touched]
+    again = audited.score([probe for probe, _ in earlier], watch=True)
+    touched = sorted({what for result in again for what in result.touched})
+    failures = [f"The scorer {what}." for what in touched]
     for (probe, before), after in zip(earlier, again, strict=True):
         if _outcome(before) != _outcome(after):
-            faults.append(f"Given {_describe(examinee, probe)} twice, it gave two verdicts.")
+            failures.append(f"Given {_describe(audited, probe)} twice, it gave two results.")
             break
     return conclude(
         "pure",
-        faults,
-        "Verdicts repeat, and the scorer changes nothing.",
+        failures,
+        "ScorerResults repeat, and the scorer changes nothing.",
         advice="Only read result, truth and spec: no edits, chance, clock or memory.",
     )
 
 
-def _outcome(verdict: Verdict) -> tuple[dict[str, bool], bool]:
-    return verdict.checks, bool(verdict.error)
+def _outcome(result: ScorerResult) -> tuple[dict[str, bool], bool]:
+    return result.checks, bool(result.error)
 
 
-def _describe(examinee: Examinee, probe: Probe) -> str:
-    return f"{probe.what} for {examinee.cases[probe.case].id}"
+def _describe(audited: AuditedTask, probe: Probe) -> str:
+    return f"{probe.what} for {audited.cases[probe.case].id}"

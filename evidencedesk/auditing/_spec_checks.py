@@ -5,24 +5,24 @@ from collections.abc import Iterator
 from typing import Any
 
 from evidencedesk._common.display import one_line
-from evidencedesk.auditing._examinee import Examinee, Probe
+from evidencedesk.auditing._audited_task import AuditedTask, Probe
 from evidencedesk.auditing._findings import Finding, brief, conclude, listed
 from evidencedesk.auditing._schema import Slot, branches, edited, words
 
 _FILLER = {"tol", "tolerance", "abs", "rel", "atol", "rtol", "error", "err", "max"}
 
 
-def check_spec(examinee: Examinee) -> Iterator[Finding]:
-    blank = [] if examinee.task.text.strip() else ["The spec's text is empty."]
+def check_spec(audited: AuditedTask) -> Iterator[Finding]:
+    blank = [] if audited.task.text.strip() else ["The spec's text is empty."]
     advice = "Say what the input is, what to report, in which units, and what passes."
     yield conclude("spec_text", blank, "The spec has a text.", advice=advice)
-    yield _check_schema(examinee)
-    yield _check_tolerances(examinee)
-    yield _check_truths(examinee)
+    yield _check_schema(audited)
+    yield _check_tolerances(audited)
+    yield _check_truths(audited)
 
 
-def _check_schema(examinee: Examinee) -> Finding:
-    root = examinee.task.output
+def _check_schema(audited: AuditedTask) -> Finding:
+    root = audited.task.output
     shape = branches(root, root)[0]
     fields = shape.get("properties", {})
     untyped = [
@@ -34,16 +34,16 @@ def _check_schema(examinee: Examinee) -> Finding:
         "schema",
         [] if fields or shape.get("additionalProperties") else ["The output model has no fields."],
         f"The answer is typed: {listed(fields, most=8) or 'a mapping'}.",
-        doubts=[f"Anything at all is accepted as {listed(untyped)}."] if untyped else [],
+        warnings=[f"Anything at all is accepted as {listed(untyped)}."] if untyped else [],
         advice="Give the pydantic model a typed field for each thing to report.",
     )
 
 
-def _check_truths(examinee: Examinee) -> Finding:
+def _check_truths(audited: AuditedTask) -> Finding:
     misfits: dict[str, list[str]] = {}
-    for case, verdict in zip(examinee.cases, examinee.perfect, strict=True):
-        if verdict.problems:
-            misfits.setdefault(one_line(verdict.problems[0]).rstrip("."), []).append(case.id)
+    for case, result in zip(audited.cases, audited.perfect, strict=True):
+        if result.problems:
+            misfits.setdefault(one_line(result.problems[0]).rstrip("."), []).append(case.id)
     return conclude(
         "truth_fits_schema",
         [f"The truth of {listed(ids)} is no valid answer: {why}." for why, ids in misfits.items()],
@@ -52,47 +52,49 @@ def _check_truths(examinee: Examinee) -> Finding:
     )
 
 
-def _check_tolerances(examinee: Examinee) -> Finding:
-    stated = examinee.task.tolerances
-    faults = [
+def _check_tolerances(audited: AuditedTask) -> Finding:
+    stated = audited.task.tolerances
+    failures = [
         f"The tolerance {name} is {brief(value)}. Make it a finite number, 0 or more."
         for name, value in stated.items()
         if _is_number(value) and not 0 <= value < math.inf
     ]
     numbers: dict[str, list[tuple[int, Slot]]] = {}
-    for case in examinee.passable:
-        for slot in examinee.slots[case]:
+    for case in audited.passable:
+        for slot in audited.slots[case]:
             if slot.kind == "number" and not slot.repeated and abs(slot.value) < 1e100:
                 numbers.setdefault(slot.field, []).append((case, slot))
     limits = {field: _stated_for(field, stated) for field in numbers}
-    passes = _try_errors(examinee, numbers, limits)
+    passes = _try_errors(audited, numbers, limits)
 
-    doubts = []
+    warnings = []
     for field, limit in limits.items():
         near, far = passes.get((field, "near"), []), passes.get((field, "far"), [])
         if limit and near and not any(near):
-            faults.append(
+            failures.append(
                 f"The spec gives {field} a tolerance of {limit:g}, but the scorer fails the least "
                 f"error. Compare abs(result - truth) with the tolerance; do not use ==."
             )
         elif limit and far and all(far):
-            doubts.append(
+            warnings.append(
                 f"The scorer passes errors in {field} of three times its stated tolerance, "
                 f"{limit:g}. Have it read spec.tolerances, so that the two agree."
             )
-        elif any(near) and not stated and not any(map(str.isdigit, examinee.task.text)):
-            doubts.append(
+        elif any(near) and not stated and not any(map(str.isdigit, audited.task.text)):
+            warnings.append(
                 f"The scorer allows some error in {field}, but the spec does not say how much. "
                 f"State it in Spec(tolerances=...), and measure it with measure_tolerance."
             )
-    praise = (
+    success = (
         f"Stated: {listed(stated, most=8)}." if stated else "None is stated apart from the text."
     )
-    return conclude("tolerances", faults, praise, doubts=doubts)
+    return conclude("tolerances", failures, success, warnings=warnings)
 
 
 def _try_errors(
-    examinee: Examinee, numbers: dict[str, list[tuple[int, Slot]]], limits: dict[str, float | None]
+    audited: AuditedTask,
+    numbers: dict[str, list[tuple[int, Slot]]],
+    limits: dict[str, float | None],
 ) -> dict[tuple[str, str], list[bool]]:
     """For each field, whether errors far inside and far outside its tolerance pass."""
     keys, probes = [], []
@@ -108,12 +110,12 @@ def _try_errors(
             for size, error in errors.items():
                 for wrong in (value + error, value - error) if error else ():
                     keys.append((field, size))
-                    answer = edited(examinee.answers[case], {slot.path: wrong})
+                    answer = edited(audited.answers[case], {slot.path: wrong})
                     probes.append(Probe(case, answer, f"{field} off by {error:.3g}"))
     passes: dict[tuple[str, str], list[bool]] = {}
-    for (field, size), verdict in zip(keys, examinee.score(probes), strict=True):
-        if size == "far" or not verdict.problems:
-            passes.setdefault((field, size), []).append(verdict.passed)
+    for (field, size), result in zip(keys, audited.score(probes), strict=True):
+        if size == "far" or not result.problems:
+            passes.setdefault((field, size), []).append(result.passed)
     return passes
 
 

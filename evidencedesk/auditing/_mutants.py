@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
-from evidencedesk.auditing._examinee import Examinee, Probe, Verdict, spread
+from evidencedesk.auditing._audited_task import AuditedTask, Probe, ScorerResult, spread
 from evidencedesk.auditing._schema import Slot, edited
 
 _MOST_OPTIONS = 12
@@ -20,13 +20,13 @@ class Rule(Enum):
     ALWAYS = auto()  # No tolerance could excuse it.
     SOMEWHERE = auto()  # A tolerance could, as with the sign of a value near zero; but not always.
     IF_NOTHING_ELSE = auto()  # Judged only where the schema's validators refuse all the others.
-    UNLESS_MOOT = auto()  # A value for a null, which another field may make irrelevant.
+    UNLESS_IRRELEVANT = auto()  # A value for a null, which another field may make irrelevant.
     LABEL = auto()  # Judged together with the field's other swaps of one label for another.
     USUALLY = auto()  # Some sound scorers allow it, so a miss is only a warning.
 
 
 @dataclass
-class Plant:
+class Mutant:
     """One mistake in one case. It is caught if any of its ways of being made is failed."""
 
     case: int
@@ -35,49 +35,49 @@ class Plant:
     rule: Rule
     options: list[Any]
     answers: list[dict[str, Any]]
-    verdicts: list[Verdict] = field(default_factory=list)
+    results: list[ScorerResult] = field(default_factory=list)
 
     @property
     def tried(self) -> bool:
-        return any(not verdict.problems for verdict in self.verdicts)
+        return any(not result.problems for result in self.results)
 
     @property
     def caught(self) -> bool:
-        return any(not verdict.problems and not verdict.passed for verdict in self.verdicts)
+        return any(not result.problems and not result.passed for result in self.results)
 
     def probes(self, answers: Iterable[dict[str, Any]]) -> list[Probe]:
         return [Probe(self.case, answer, f"{self.slot.field} {self.mistake}") for answer in answers]
 
 
-def try_plants(examinee: Examinee) -> list[Plant]:
+def try_mutants(audited: AuditedTask) -> list[Mutant]:
     """Put every mistake to the scorer. Gives those that the schema lets through to it."""
     pools: dict[str, list[Any]] = defaultdict(list)
-    for slots in examinee.slots.values():
+    for slots in audited.slots.values():
         for slot in slots:
             pools[slot.field].append(slot.value)
     pools = {name: distinct(values) for name, values in pools.items()}
-    plants = [plant for case in examinee.passable for plant in _plants(examinee, case, pools)]
+    mutants = [mutant for case in audited.passable for mutant in _mutants(audited, case, pools)]
 
-    _score(examinee, [(plant, plant.answers[:1]) for plant in plants])
-    _score(examinee, [(plant, plant.answers[1:]) for plant in plants if not plant.caught])
-    _score(examinee, [(plant, _repairs(examinee, plant)) for plant in plants if not plant.tried])
-    return [plant for plant in plants if plant.tried]
+    _score(audited, [(mutant, mutant.answers[:1]) for mutant in mutants])
+    _score(audited, [(mutant, mutant.answers[1:]) for mutant in mutants if not mutant.caught])
+    _score(audited, [(mutant, _repairs(audited, mutant)) for mutant in mutants if not mutant.tried])
+    return [mutant for mutant in mutants if mutant.tried]
 
 
 def distinct(values: Iterable[Any]) -> list[Any]:
     return list({json.dumps(value, sort_keys=True): value for value in values}.values())
 
 
-def _score(examinee: Examinee, work: list[tuple[Plant, list[dict[str, Any]]]]) -> None:
-    verdicts = iter(examinee.score([p for plant, answers in work for p in plant.probes(answers)]))
-    for plant, answers in work:
-        plant.verdicts += [next(verdicts) for _ in answers]
+def _score(audited: AuditedTask, work: list[tuple[Mutant, list[dict[str, Any]]]]) -> None:
+    results = iter(audited.score([p for mutant, answers in work for p in mutant.probes(answers)]))
+    for mutant, answers in work:
+        mutant.results += [next(results) for _ in answers]
 
 
-def _plants(examinee: Examinee, case: int, pools: dict[str, list[Any]]) -> Iterator[Plant]:
+def _mutants(audited: AuditedTask, case: int, pools: dict[str, list[Any]]) -> Iterator[Mutant]:
     # A mistake is made in all of a list's items at once, since a sound scorer may allow a few.
     groups: dict[tuple[str, str, Rule], list[tuple[Slot, list[Any]]]] = defaultdict(list)
-    for slot in examinee.slots[case]:
+    for slot in audited.slots[case]:
         for mistake, rule, values in _mistakes(slot, pools[slot.field]):
             if options := [value for value in values if value != slot.value]:
                 groups[slot.field, mistake, rule].append((slot, options))
@@ -90,25 +90,25 @@ def _plants(examinee: Examinee, case: int, pools: dict[str, list[Any]]) -> Itera
         ]
         # A change that only reorders a list, such as negating -2 and 2, may be no mistake.
         real = [change for change in changes if sorted(map(repr, change.values())) != before]
-        answers = [edited(examinee.answers[case], change) for change in real]
-        yield Plant(case, slot, mistake, rule, options, answers)
+        answers = [edited(audited.answers[case], change) for change in real]
+        yield Mutant(case, slot, mistake, rule, options, answers)
 
 
-def _repairs(examinee: Examinee, plant: Plant) -> list[dict[str, Any]]:
+def _repairs(audited: AuditedTask, mutant: Mutant) -> list[dict[str, Any]]:
     """A changed flag or label, with the fields that a validator ties to it changed to match."""
-    if plant.slot.kind not in ("boolean", "label") or plant.slot.repeated:
+    if mutant.slot.kind not in ("boolean", "label") or mutant.slot.repeated:
         return []
-    path, value = plant.slot.path, plant.options[0]
-    own = {slot.path: slot for slot in examinee.slots[plant.case] if not slot.repeated}
+    path, value = mutant.slot.path, mutant.options[0]
+    own = {slot.path: slot for slot in audited.slots[mutant.case] if not slot.repeated}
     repairs = []
-    for slots in examinee.slots.values():
+    for slots in audited.slots.values():
         if any(slot.path == path and slot.value == value for slot in slots):
             ties = {
                 slot.path: slot.value
                 for slot in slots
                 if slot.path in own and _is_blank(slot.value) != _is_blank(own[slot.path].value)
             }
-            repairs.append(edited(edited(examinee.answers[plant.case], {path: value}), ties))
+            repairs.append(edited(edited(audited.answers[mutant.case], {path: value}), ties))
     return repairs[:2]
 
 
@@ -126,7 +126,7 @@ def _mistakes(slot: Slot, pool: list[Any]) -> Mistakes:
     if value is not None and slot.nullable and None in pool:
         yield "left null", Rule.SOMEWHERE, [None]
     if slot.kind == "null" and not slot.repeated:
-        yield "filled in where the truth is null", Rule.UNLESS_MOOT, spread(given, 4)
+        yield "filled in where the truth is null", Rule.UNLESS_IRRELEVANT, spread(given, 4)
     elif slot.kind == "boolean":
         yield f"flipped from {value} to {not value}", Rule.SOMEWHERE, [not value]
     elif slot.kind == "label" and slot.repeated:
@@ -192,7 +192,7 @@ def _list_mistakes(slot: Slot, pool: list[list[Any]]) -> Mistakes:
     strangers = strangers[: max(0, slot.schema.get("maxItems", 10**9) - len(items))]
     if not items and not slot.repeated:
         filled = [strangers, strangers[:1]]
-        yield "filled in where the truth is empty", Rule.UNLESS_MOOT, filled
+        yield "filled in where the truth is empty", Rule.UNLESS_IRRELEVANT, filled
     elif items:
         yield "left empty", Rule.SOMEWHERE, [[]]
         yield "padded with false items", Rule.SOMEWHERE, [strangers + items, items + strangers]

@@ -1,4 +1,4 @@
-"""Which of the planted mistakes that a scorer let through are faults.
+"""Which of the planted mistakes that a scorer let through are failures.
 
 A sound scorer passes some: a sign within the tolerance, a neighbouring grade, the depth of an
 event that did not happen, the wording of an explanation.
@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
-from evidencedesk.auditing._examinee import Examinee
+from evidencedesk.auditing._audited_task import AuditedTask
 from evidencedesk.auditing._findings import Finding, conclude, counted, listed
-from evidencedesk.auditing._planted import Plant, Rule, distinct
+from evidencedesk.auditing._mutants import Mutant, Rule, distinct
 from evidencedesk.auditing._schema import Slot, words
 
 Key = TypeVar("Key", bound=Hashable)
@@ -27,83 +27,89 @@ _ABSTENTIONS = (
 )
 
 
-class Miss(NamedTuple):
+class Uncaught(NamedTuple):
     text: str
     certain: bool = True
 
 
-def check_plants(examinee: Examinee, plants: list[Plant]) -> Finding:
-    fields = _grouped(plants, lambda plant: plant.slot.field)
-    scored = {name: some for name, some in fields.items() if not _is_unscored(examinee, name)}
-    misses = [miss for some in scored.values() for miss in _field_misses(examinee, some, fields)]
-    by_case = _grouped(plants, lambda plant: plant.case)
-    lax = [case for case, some in by_case.items() if not any(plant.caught for plant in some)]
-    if lax and not any(miss.certain for miss in misses):
-        misses.append(Miss(f"No wrong answer fails {_ids(examinee, lax)}."))
+def check_mutants(audited: AuditedTask, mutants: list[Mutant]) -> Finding:
+    fields = _grouped(mutants, lambda mutant: mutant.slot.field)
+    scored = {name: some for name, some in fields.items() if not _is_unscored(audited, name)}
+    uncaught = [
+        one for some in scored.values() for one in _uncaught_in_field(audited, some, fields)
+    ]
+    by_case = _grouped(mutants, lambda mutant: mutant.case)
+    lax = [case for case, some in by_case.items() if not any(mutant.caught for mutant in some)]
+    if lax and not any(one.certain for one in uncaught):
+        uncaught.append(Uncaught(f"No wrong answer fails {_ids(audited, lax)}."))
 
-    faults = [miss.text for miss in misses if miss.certain]
+    failures = [one.text for one in uncaught if one.certain]
     spared = [name for name in fields if name not in scored and "[]" not in name]
-    praise = (
+    success = (
         f"Planted mistakes are caught in {listed(scored or fields, most=8) or 'the schema itself'}."
         + (f" Taken as commentary, so not required: {listed(spared)}." if scored and spared else "")
     )
     advice = (
         "Compare every field with the truth, in both directions, within a tolerance smaller than "
         "the values. If a field is only commentary, say 'not scored' in its description."
-        if faults
+        if failures
         else "If you meant that, say so in the spec; if not, tighten the scorer."
     )
-    doubts = [miss.text for miss in misses]
-    return conclude("wrong_answers", faults, praise, doubts=doubts, advice=advice)
+    warnings = [one.text for one in uncaught]
+    return conclude("wrong_answers", failures, success, warnings=warnings, advice=advice)
 
 
-def _field_misses(
-    examinee: Examinee, plants: list[Plant], fields: dict[str, list[Plant]]
-) -> Iterator[Miss]:
-    name = plants[0].slot.field
-    plants = [plant for plant in plants if plant.rule is not Rule.IF_NOTHING_ELSE] or plants
-    alert = {plant.case for plant in plants if plant.caught}
-    if not alert and any(p.rule not in (Rule.UNLESS_MOOT, Rule.USUALLY) for p in plants):
-        mistakes = listed((plant.mistake for plant in plants), most=2)
-        yield Miss(f"The scorer never fails a wrong {name} ({mistakes}).")
+def _uncaught_in_field(
+    audited: AuditedTask, mutants: list[Mutant], fields: dict[str, list[Mutant]]
+) -> Iterator[Uncaught]:
+    name = mutants[0].slot.field
+    mutants = [mutant for mutant in mutants if mutant.rule is not Rule.IF_NOTHING_ELSE] or mutants
+    alert = {mutant.case for mutant in mutants if mutant.caught}
+    if not alert and any(p.rule not in (Rule.UNLESS_IRRELEVANT, Rule.USUALLY) for p in mutants):
+        mistakes = listed((mutant.mistake for mutant in mutants), most=2)
+        yield Uncaught(f"The scorer never fails a wrong {name} ({mistakes}).")
         return
 
-    yield from _label_misses(examinee, [plant for plant in plants if plant.rule is Rule.LABEL])
-    for mistake, tries in _grouped(plants, lambda plant: plant.mistake).items():
-        rule, missed = tries[0].rule, [plant for plant in tries if not plant.caught]
-        cases = {plant.case for plant in missed}
-        text = f"The scorer passes {name} {mistake} ({_ids(examinee, sorted(cases))})."
+    yield from _uncaught_label_swaps(
+        audited, [mutant for mutant in mutants if mutant.rule is Rule.LABEL]
+    )
+    for mistake, tries in _grouped(mutants, lambda mutant: mutant.mistake).items():
+        rule, missed = tries[0].rule, [mutant for mutant in tries if not mutant.caught]
+        cases = {mutant.case for mutant in missed}
+        text = f"The scorer passes {name} {mistake} ({_ids(audited, sorted(cases))})."
         if rule is Rule.LABEL or not missed:
             continue
         if rule is Rule.ALWAYS:
-            if cases & alert or not _set_apart(cases, alert, _states(examinee, name, extras=True)):
-                yield Miss(text)
-            elif not _hold_placeholder(missed, [p for p in plants if p.case in alert]):
-                yield Miss(text, certain=False)
+            if cases & alert or not _one_field_separates(
+                cases, alert, _states(audited, name, extras=True)
+            ):
+                yield Uncaught(text)
+            elif not _hold_placeholder(missed, [p for p in mutants if p.case in alert]):
+                yield Uncaught(text, certain=False)
         elif len(missed) < len(tries):
             continue
-        elif rule is Rule.UNLESS_MOOT:
+        elif rule is Rule.UNLESS_IRRELEVANT:
             # Two fields that are both ignored when null cannot excuse each other.
-            states = _states(examinee, name, extras=False)
+            states = _states(audited, name, extras=False)
             watched = {
                 other: state
                 for other, state in states.items()
                 if any(p.caught and p.case in cases for p in fields.get(other, []))
             }
-            if not _set_apart(cases, set(examinee.passable) - cases, watched):
-                yield Miss(text)
+            if not _one_field_separates(cases, set(audited.passable) - cases, watched):
+                yield Uncaught(text)
         else:
-            yield Miss(text, certain=rule is not Rule.USUALLY)
+            yield Uncaught(text, certain=rule is not Rule.USUALLY)
 
 
-def _label_misses(examinee: Examinee, plants: list[Plant]) -> Iterator[Miss]:
-    if not plants:
+def _uncaught_label_swaps(audited: AuditedTask, mutants: list[Mutant]) -> Iterator[Uncaught]:
+    if not mutants:
         return
-    slot = plants[0].slot
+    slot = mutants[0].slot
     order = [label for label in slot.labels if not _is_abstention(label)]
     swaps = _grouped(
-        (plant for plant in plants if not _is_abstention(plant.options[0])),
-        lambda plant: (repr(plant.slot.value), repr(plant.options[0])),
+        (mutant for mutant in mutants if not _is_abstention(mutant.options[0])),
+        lambda mutant: (repr(mutant.slot.value), repr(mutant.options[0])),
     )
     allowed = {swap for swap, tries in swaps.items() if not any(p.caught for p in tries)}
     rank = {repr(label): place for place, label in enumerate(order)}
@@ -114,44 +120,46 @@ def _label_misses(examinee: Examinee, plants: list[Plant]) -> Iterator[Miss]:
     for truth in dict.fromkeys(truth for truth, _ in swaps):
         own = [swap for swap in swaps if swap[0] == truth]
         if all(swap in allowed for swap in own):
-            yield Miss(f"The scorer passes another {slot.field} wherever the truth is {truth}.")
+            yield Uncaught(f"The scorer passes another {slot.field} wherever the truth is {truth}.")
             continue
         for swap in (swap for swap in own if swap in allowed):
             tries = swaps[swap]
-            if not all(swap[1] in repr(examinee.cases[p.case].extras) for p in tries):
+            if not all(swap[1] in repr(audited.cases[p.case].extras) for p in tries):
                 text = f"The scorer always passes {slot.field} {tries[0].mistake}."
-                yield Miss(text, certain=False)
+                yield Uncaught(text, certain=False)
 
 
-def _states(examinee: Examinee, but: str, extras: bool) -> dict[str, dict[int, str]]:
+def _states(audited: AuditedTask, but: str, extras: bool) -> dict[str, dict[int, str]]:
     """For each other field, its flag, label or nullness in each case."""
     states: dict[str, dict[int, str]] = defaultdict(dict)
-    for case in examinee.passable:
-        for slot in examinee.slots[case]:
+    for case in audited.passable:
+        for slot in audited.slots[case]:
             if slot.field != but and not slot.repeated:
                 states[slot.field][case] = slot.state
-        for key, value in examinee.cases[case].extras.items() if extras else ():
+        for key, value in audited.cases[case].extras.items() if extras else ():
             if isinstance(value, bool | None):
                 states[key][case] = repr(value)
     return states
 
 
-def _set_apart(some: set[int], others: set[int], states: dict[str, dict[int, str]]) -> bool:
+def _one_field_separates(
+    some: set[int], others: set[int], states: dict[str, dict[int, str]]
+) -> bool:
     return bool(others) and any(
         {state.get(case) for case in some}.isdisjoint(state.get(case) for case in others)
         for state in states.values()
     )
 
 
-def _hold_placeholder(missed: list[Plant], scored: list[Plant]) -> bool:
+def _hold_placeholder(missed: list[Mutant], scored: list[Mutant]) -> bool:
     """Whether the unscored cases all hold a stand-in, such as 0 or -999."""
-    first, *rest = distinct(plant.slot.value for plant in missed)
-    return not rest and (first == 0 or all(plant.slot.value != first for plant in scored))
+    first, *rest = distinct(mutant.slot.value for mutant in missed)
+    return not rest and (first == 0 or all(mutant.slot.value != first for mutant in scored))
 
 
-def _is_unscored(examinee: Examinee, field: str) -> bool:
+def _is_unscored(audited: AuditedTask, field: str) -> bool:
     """Whether a field is commentary, which an answer may word as it likes."""
-    every = [slot for slots in examinee.slots.values() for slot in slots]
+    every = [slot for slots in audited.slots.values() for slot in slots]
     if any(_inside(field, slot.field) and _says_unscored(slot) for slot in every):
         return True
     leaves = [
@@ -182,14 +190,14 @@ def _is_abstention(label: Any) -> bool:
     return any(word in _ABSTENTIONS for word in words(str(label)))
 
 
-def _ids(examinee: Examinee, cases: list[int]) -> str:
-    if len(cases) == len(examinee.cases) > 3:
+def _ids(audited: AuditedTask, cases: list[int]) -> str:
+    if len(cases) == len(audited.cases) > 3:
         return f"all {counted(len(cases), 'case')}"
-    return listed((examinee.cases[case].id for case in cases), most=3)
+    return listed((audited.cases[case].id for case in cases), most=3)
 
 
-def _grouped(plants: Iterable[Plant], key: Callable[[Plant], Key]) -> dict[Key, list[Plant]]:
+def _grouped(mutants: Iterable[Mutant], key: Callable[[Mutant], Key]) -> dict[Key, list[Mutant]]:
     groups = defaultdict(list)
-    for plant in plants:
-        groups[key(plant)].append(plant)
+    for mutant in mutants:
+        groups[key(mutant)].append(mutant)
     return groups

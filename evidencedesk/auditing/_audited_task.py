@@ -14,7 +14,7 @@ Reply = TypeVar("Reply", bound=BaseModel)
 MAX_CASES_PROBED = 100
 
 
-class CaseNotes(BaseModel):
+class CaseSummary(BaseModel):
     id: str
     reason: str
     tags: list[str]
@@ -22,19 +22,19 @@ class CaseNotes(BaseModel):
     input: str  # Its fingerprint.
     answer: dict[str, Any]  # The part of the truth that the schema asks for.
     extras: dict[str, Any]  # The rest of the truth, where it is small.
-    clues: list[tuple[str, str, Any]]  # Place, kind and value of what shows in the input.
+    visible: list[tuple[str, str, Any]]  # Place, kind and value of what shows in the input.
 
 
-class TaskNotes(BaseModel):
+class TaskSummary(BaseModel):
     problem: str = ""
     text: str = ""
     output: dict[str, Any] = {}
     tolerances: dict[str, Any] = {}
-    cases: list[CaseNotes] = []
+    cases: list[CaseSummary] = []
     has_agent: bool = False
 
 
-class Verdict(BaseModel):
+class ScorerResult(BaseModel):
     problems: list[str]  # Why the answer is malformed, if it is.
     checks: dict[str, bool] = {}
     error: str = ""
@@ -45,11 +45,11 @@ class Verdict(BaseModel):
         return bool(self.checks) and all(self.checks.values())
 
 
-class Verdicts(BaseModel):
-    verdicts: list[Verdict]
+class ScorerResults(BaseModel):
+    results: list[ScorerResult]
 
 
-class RunNotes(BaseModel):
+class RunSummary(BaseModel):
     problem: str = ""
     rows: list[tuple[str, str, str]] = []  # Case, outcome and detail.
 
@@ -62,17 +62,17 @@ class Probe(NamedTuple):
     what: str
 
 
-class Examinee:
+class AuditedTask:
     def __init__(self, ask: Callable[[str], str]) -> None:
         self._ask = ask
-        self.task = self._request(TaskNotes, do="describe")
+        self.task = self._request(TaskSummary, do="describe")
         self.cases = self.task.cases
-        self.log: list[tuple[Probe, Verdict]] = []
+        self.log: list[tuple[Probe, ScorerResult]] = []
         self.answers = [prune(case.answer, self.task.output) for case in self.cases]
         self.perfect = self.score(
             [Probe(case, answer, "the perfect answer") for case, answer in enumerate(self.answers)]
         )
-        well_formed = [case for case, verdict in enumerate(self.perfect) if not verdict.problems]
+        well_formed = [case for case, result in enumerate(self.perfect) if not result.problems]
         self.slots: dict[int, list[Slot]] = {
             case: slots(self.answers[case], self.task.output)
             for case in spread(well_formed, MAX_CASES_PROBED)
@@ -80,21 +80,21 @@ class Examinee:
         # Failing a wrong answer proves nothing where the right one fails too.
         self.passable = [case for case in self.slots if self.perfect[case].passed]
 
-    def score(self, probes: Sequence[Probe], watch: bool = False) -> list[Verdict]:
+    def score(self, probes: Sequence[Probe], watch: bool = False) -> list[ScorerResult]:
         if not probes:
             return []
         answers = [(probe.case, probe.answer) for probe in probes]
-        verdicts = self._request(Verdicts, do="score", answers=answers, watch=watch).verdicts
-        if len(verdicts) != len(probes):
-            raise ValueError(f"The audit sent {len(probes)} answers, and got {len(verdicts)} back.")
-        self.log += zip(probes, verdicts, strict=True)
-        return verdicts
+        results = self._request(ScorerResults, do="score", answers=answers, watch=watch).results
+        if len(results) != len(probes):
+            raise ValueError(f"The audit sent {len(probes)} answers, and got {len(results)} back.")
+        self.log += zip(probes, results, strict=True)
+        return results
 
-    def run_agent(self) -> RunNotes:
+    def run_agent(self) -> RunSummary:
         try:
-            return self._request(RunNotes, do="run")
+            return self._request(RunSummary, do="run")
         except TimeoutError:
-            return RunNotes(problem="it ran out of time")
+            return RunSummary(problem="it ran out of time")
 
     def _request(self, reply: type[Reply], **request: Any) -> Reply:
         text = self._ask(json.dumps(request))

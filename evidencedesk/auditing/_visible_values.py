@@ -7,23 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-Clue = tuple[str, str, Any]  # The place, the kind ("value", "slope" or "varies") and the value.
+Visible = tuple[str, str, Any]  # The place, the kind ("value", "slope" or "varies") and the value.
 
-_MOST_CLUES = 400
+_MOST_VALUES = 400
 _MOST_DEPTH = 5
 _MOST_CHARACTERS = 5_000
 _SHORT = 8
 _LONGEST_LIST = 100
 
 
-def find_clues(case_input: Any) -> list[Clue]:
-    clues = list(islice(_clues(case_input, "input", 0), _MOST_CLUES))
+def visible_values(case_input: Any) -> list[Visible]:
+    visible = list(islice(_visible(case_input, "input", 0), _MOST_VALUES))
     # A noise-free column gives the game away only beside a noisy one. Alone, it is the task.
-    noisy = any(kind == "noisy" for _, kind, _ in clues)
-    return [clue for clue in clues if clue[1] == "value" or (noisy and clue[1] != "noisy")]
+    noisy = any(kind == "noisy" for _, kind, _ in visible)
+    return [item for item in visible if item[1] == "value" or (noisy and item[1] != "noisy")]
 
 
-def _clues(value: Any, place: str, depth: int) -> Iterator[Clue]:
+def _visible(value: Any, place: str, depth: int) -> Iterator[Visible]:
     if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim):
         value = value.item()
     if isinstance(value, str):
@@ -33,9 +33,9 @@ def _clues(value: Any, place: str, depth: int) -> Iterator[Clue]:
         yield place, "value", value
     elif depth < _MOST_DEPTH:
         if isinstance(value, list | tuple | np.ndarray | pd.Series):
-            yield from _column_clues(value, place)
+            yield from _visible_in_column(value, place)
         for suffix, part in _parts(value):
-            yield from _clues(part, place + suffix, depth + 1)
+            yield from _visible(part, place + suffix, depth + 1)
 
 
 def _parts(value: Any) -> Iterator[tuple[str, Any]]:
@@ -61,7 +61,7 @@ def _parts(value: Any) -> Iterator[tuple[str, Any]]:
         yield from ((f".{n}", getattr(value, n, None)) for n in names if not n.startswith("__"))
 
 
-def _column_clues(values: Any, place: str) -> Iterator[Clue]:
+def _visible_in_column(values: Any, place: str) -> Iterator[Visible]:
     if getattr(values, "ndim", 1) != 1:
         return
     items = values.tolist() if hasattr(values, "tolist") else list(values)
