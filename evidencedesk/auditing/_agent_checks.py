@@ -1,47 +1,54 @@
 """Does a real agent's run leave anything to analyse?"""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from evidencedesk._common.display import one_line
 from evidencedesk.auditing._audited_task import AuditedTask
-from evidencedesk.auditing._findings import Finding, conclude, listed, not_checked
+from evidencedesk.auditing._findings import Finding, brief, conclude, listed, not_checked
+from evidencedesk.harness import Trial
 
 
 def check_run(audited: AuditedTask) -> Iterator[Finding]:
     if not audited.task.has_agent:
         return
-    run = audited.run_agent()
-    if run.problem or not run.rows:
-        fault = f"The agent could not be run: {one_line(run.problem).rstrip('.')}."
-        yield conclude("agent_runs", [fault], "", advice="Get evaluate(task, agent) to finish.")
+    if (run := audited.run) is None:
+        failure = f"The agent could not be run: {one_line(audited.run_problem).rstrip('.')}."
+        yield conclude("agent_runs", [failure], "", advice="Get evaluate(task, agent) to finish.")
         yield not_checked("difficulty", "the agent could not be run")
         return
 
-    outcomes = Counter(outcome for _, outcome, _ in run.rows)
-    failures = [
-        f"The scorer broke on the agent's answer to {case}: {one_line(detail).rstrip('.')}."
-        for case, outcome, detail in run.rows
-        if outcome == "scorer_error"
-    ]
-    case, outcome, detail = run.rows[0]
-    silent = f"No answer reached the scorer ({case}, {outcome}: {one_line(detail).rstrip('.')})."
-    answered = outcomes["pass"] + outcomes["wrong"]
+    broken = [row for row in run.rows if row.outcome == "scorer_error"]
+    unscored = [row for row in run.rows if row.outcome not in ("pass", "wrong")]
+    failures, warnings = [], []
+    if broken:
+        failures = [f"The scorer broke on the agent's answer ({_cause(broken[0])})."]
+    elif len(unscored) == len(run.rows):
+        failures = [f"The agent gave no valid answer to any case ({_cause(unscored[0])})."]
+    elif len(unscored) > len(run.rows) / 2:
+        share = f"{len(unscored)} of {len(run.rows)} cases"
+        warnings = [f"The agent gave no valid answer to {share} ({_cause(unscored[0])})."]
+    outcomes = ", ".join(f"{count} {name}" for name, count in sorted(run.outcomes.items()))
+    advice = "Read the details in evaluate(task, agent).to_frame()."
     yield conclude(
-        "agent_runs",
-        failures[:1],
-        f"Outcomes: {', '.join(f'{count} {name}' for name, count in sorted(outcomes.items()))}.",
-        warnings=[] if answered else [silent],
-        advice="Read the details in evaluate(task, agent).to_frame().",
+        "agent_runs", failures, f"Outcomes: {outcomes}.", warnings=warnings, advice=advice
     )
 
-    failed = listed((case for case, outcome, _ in run.rows if outcome != "pass"), most=6)
-    warnings = []
-    if not failed:
-        warnings = [
-            f"The agent passes all {len(run.rows)} cases, so the exam may be too easy. "
-            "Add harder cases until some fail: less signal, more noise, shorter records."
-        ]
-    elif not answered:
-        warnings = ["The run says nothing of how hard the cases are. Mend the agent first."]
-    yield conclude("difficulty", [], f"There are failures to analyse: {failed}.", warnings=warnings)
+    if len(unscored) == len(run.rows):
+        yield not_checked("difficulty", "no answer was scored")
+        return
+    failed = listed((row.case for row in run.rows if not row.passed), most=6)
+    easy = (
+        f"The agent passes all {len(run.rows)} cases, so the exam may be too easy. "
+        "Add harder cases until some fail: less signal, more noise, shorter records."
+    )
+    success = f"There are failures to analyse: {failed}."
+    yield conclude("difficulty", [], success, warnings=[] if failed else [easy])
+
+
+def describe_failure(row: Trial) -> dict[str, str]:
+    output = "" if row.output is None else brief(row.output, 600)
+    return {"case": row.case, "outcome": row.outcome, "detail": row.detail, "output": output}
+
+
+def _cause(row: Trial) -> str:
+    return f"{row.case}, {row.outcome}: {one_line(row.detail).rstrip('.')}"

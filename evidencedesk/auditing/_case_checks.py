@@ -1,26 +1,22 @@
-"""Are there enough cases, do they differ, and do they make the agent do the work?"""
+"""Are there enough cases, does each have a reason, and do they differ?"""
 
-import statistics
+import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
-from evidencedesk.auditing._audited_task import AuditedTask, CaseSummary, Probe, spread
+from evidencedesk.auditing._audited_task import AuditedTask, CaseSummary
 from evidencedesk.auditing._findings import (
     Finding,
     brief,
     conclude,
     counted,
     listed,
-    not_checked,
 )
-from evidencedesk.auditing._leaks import check_leaks
-from evidencedesk.auditing._mutants import distinct
-from evidencedesk.auditing._schema import edited, words
+from evidencedesk.auditing._schema import words
 
 MIN_CASES = 10
 MIN_AXES = 3
-_MOST_CONSTANTS = 12
+_PLACEHOLDERS = {"", "n a", "na", "none", "reason", "tbd", "todo", "xxx"}
 _TAGS = {
     "negative": "where the right answer is that nothing is there",
     "edge": "at the edge of what can be detected",
@@ -33,26 +29,46 @@ def check_cases(audited: AuditedTask) -> Iterator[Finding]:
     too_few = [f"It has only {count}. Write at least {MIN_CASES}."]
     yield conclude("case_count", too_few if len(cases) < MIN_CASES else [], f"{count}.")
 
-    unexplained = listed(case.id for case in cases if not case.reason.strip())
-    yield conclude(
-        "case_reasons",
-        [f"No reason is given for {unexplained}."] if unexplained else [],
-        "Each case says why it exists.",
-        advice="Say in Case(reason=...) which mistake the case would expose.",
-    )
+    yield _check_reasons(cases)
     yield _check_params(cases)
     for tag, meaning in _TAGS.items():
         tagged = listed(c.id for c in cases if tag in (t.strip().casefold() for t in c.tags))
         missing = [f"No case is tagged '{tag}'. Add one {meaning}, with tags=['{tag}']."]
         yield conclude(f"{tag}_case", [] if tagged else missing, f"Tagged '{tag}': {tagged}.")
     yield _check_duplicates(cases)
-    yield check_leaks(audited)
-    yield _check_constants(audited)
+
+
+def _check_reasons(cases: list[CaseSummary]) -> Finding:
+    # Without its numbers and its case's id, "test 3" is the same reason as "test 4".
+    wordings = [
+        " ".join(words(re.sub(rf"\b{re.escape(case.id)}\b|\d", " ", case.reason))) for case in cases
+    ]
+    missing = [c.id for c, text in zip(cases, wordings, strict=True) if text in _PLACEHOLDERS]
+    failures = [f"No reason is given for {listed(missing)}."] if missing else []
+    warnings = []
+    most = max(2, len(cases) / 2)
+    wording, uses = Counter(wordings).most_common(1)[0]
+    sentence, repeats = Counter(case.reason.strip() for case in cases).most_common(1)[0]
+    if uses > most and not missing and len(wording.split()) <= 2:
+        failures.append(f"{uses} of {len(cases)} cases give the same reason, {brief(wording)}.")
+    elif repeats > most:
+        warnings.append(f"{repeats} of {len(cases)} cases give the same reason, {brief(sentence)}.")
+    return conclude(
+        "case_reasons",
+        failures,
+        "Each case says why it exists.",
+        warnings=warnings,
+        advice="Say in each case's reason which mistake that case would expose.",
+    )
 
 
 def _check_params(cases: list[CaseSummary]) -> Finding:
-    names = dict.fromkeys(name for case in cases for name in case.params if not _is_seed(name))
-    axes = [name for name in names if len({case.params.get(name) for case in cases}) > 1]
+    names = dict.fromkeys(
+        name for case in cases for name in case.param_fingerprints if not _is_seed(name)
+    )
+    axes = [
+        name for name in names if len({case.param_fingerprints.get(name) for case in cases}) > 1
+    ]
     found = f"{counted(len(axes), 'param')} ({listed(axes)})" if axes else "no params"
     return conclude(
         "varied_params",
@@ -74,7 +90,7 @@ def _check_duplicates(cases: list[CaseSummary]) -> Finding:
     failures = [f"The id {name} is duplicated." for name in repeats]
     by_input: dict[str, list[str]] = {}
     for case in cases:
-        by_input.setdefault(case.input, []).append(case.id)
+        by_input.setdefault(case.input_fingerprint, []).append(case.id)
     failures += [
         f"{listed(ids)} are duplicates: they have the same input."
         for ids in by_input.values()
@@ -82,56 +98,3 @@ def _check_duplicates(cases: list[CaseSummary]) -> Finding:
     ]
     advice = "A repeat adds no evidence. Give each case its own id, and its own seed or settings."
     return conclude("no_duplicates", failures, "Every input is different.", advice=advice)
-
-
-def _check_constants(audited: AuditedTask) -> Finding:
-    if not audited.passable:
-        return not_checked("no_constant_answer", "no perfect answer passes")
-    constants, cases = _constants(audited), list(audited.slots)
-    names = map(brief, constants)
-    results = audited.score(
-        [Probe(case, *pair) for pair in zip(constants, names, strict=True) for case in cases]
-    )
-    passes = [result.passed and not result.problems for result in results]
-    scores = [sum(passes[at : at + len(cases)]) for at in range(0, len(passes), len(cases))]
-    best = max(scores)
-    share = f"{best} of {counted(len(cases), 'case')}"
-    fault = f"The constant answer {brief(constants[scores.index(best)], 110)} passes {share}."
-    return conclude(
-        "no_constant_answer",
-        [fault] if best > len(cases) / 2 else [],
-        f"The best constant answer tried passes {share}.",
-        advice="An agent could score that without reading its input. Spread the truths out, "
-        "balance the classes or tighten the scorer.",
-    )
-
-
-def _constants(audited: AuditedTask) -> list[dict[str, Any]]:
-    """What an agent might say without looking: a common truth, an average, or nothing."""
-    answers = [audited.answers[case] for case in audited.slots]
-    uses = Counter(map(repr, answers))
-    by_use = sorted(distinct(answers), key=lambda answer: -uses[repr(answer)])
-    constants = [*by_use[:3], *spread(by_use, _MOST_CONSTANTS)]
-
-    values: dict[str, list[Any]] = {}
-    shapes: dict[tuple[Any, ...], list[int]] = {}
-    for case, slots in audited.slots.items():
-        single = [slot for slot in slots if not slot.repeated]
-        shapes.setdefault(tuple((s.field, s.state) for s in single), []).append(case)
-        for slot in single:
-            if slot.kind == "number" and abs(slot.value) < 1e300:
-                values.setdefault(slot.field, []).append(slot.value)
-
-    for cases in sorted(shapes.values(), key=len, reverse=True)[:2]:
-        base = audited.answers[cases[0]]
-        single = [slot for slot in audited.slots[cases[0]] if not slot.repeated]
-        numbers = [slot for slot in single if slot.kind == "number" and slot.field in values]
-        for middle in (statistics.median, lambda pool: (min(pool) + max(pool)) / 2, lambda _: 0):
-            changes = {slot.path: middle(values[slot.field]) for slot in numbers}
-            whole = [slot.path for slot in numbers if slot.schema.get("type") == "integer"]
-            constants.append(edited(base, changes | {path: round(changes[path]) for path in whole}))
-        for slot in single:
-            blanks: list[Any] = [None] * slot.nullable + [[]] * (slot.kind == "array")
-            for value in [*blanks, *spread(slot.labels, 6)]:
-                constants.append(edited(base, {slot.path: value}))
-    return distinct(constants)[: 4 * _MOST_CONSTANTS]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
@@ -34,7 +34,7 @@ _MOST_PROBLEMS_SHOWN = 4
 
 @dataclass(frozen=True)
 class Finding:
-    """One check's result. A warning has not passed, but may be what the author meant."""
+    """The result of one of the audit's checks. A warning has not passed, but may be intended."""
 
     criterion: str
     check: str
@@ -49,9 +49,14 @@ class Finding:
 
 @dataclass(frozen=True, repr=False)
 class Audit(ShownAsTable):
-    """The findings on one task. It shows as a table, in a notebook or a terminal."""
+    """The result of `audit`: one finding for each check. It shows as a table, failures first.
+
+    `measured` is plain data: the spec, the cases, the error that the scorer allows in each field,
+    the score of an agent that does nothing, and the agent's run.
+    """
 
     findings: tuple[Finding, ...]
+    measured: dict[str, Any] = field(default_factory=dict, compare=False)
 
     @property
     def ok(self) -> bool:
@@ -63,7 +68,9 @@ class Audit(ShownAsTable):
         return self.ok
 
     def to_dict(self) -> dict[str, Any]:
-        return {"ok": self.ok, "findings": [asdict(finding) for finding in self.findings]}
+        """The audit as plain data, ready for JSON."""
+        findings = [asdict(finding) for finding in self.findings]
+        return {"ok": self.ok, "findings": findings, "measured": self.measured}
 
     def _table(self) -> Table:
         statuses = [finding.status for finding in self.findings]
@@ -72,13 +79,18 @@ class Audit(ShownAsTable):
             f"{len(statuses)} checks passed, {statuses.count('FAIL')} failed, "
             f"{counted(statuses.count('warning'), 'warning')}."
         )
-        # What went wrong needs more room than a cell, so it goes under the table.
-        rows = [
-            (f.criterion, f.check, f.status, f.message if f.passed else "See below.")
-            for f in self.findings
-        ]
-        notes = [f"{f.check} ({f.status}): {f.message}" for f in self.findings if not f.passed]
-        return Table(headline, ("criterion", "check", "result", "finding"), rows, notes=notes)
+
+        ordered = sorted(self.findings, key=lambda f: (f.passed, f.warning))
+        rows = [(f.status, f.criterion, f.check, f.message) for f in ordered]
+        # The table cuts a long cell, and the end of a message says what to do.
+        notes = [f"{f.check}, in full: {f.message}" for f in ordered if len(f.message) > 400]
+        if self.measured.get("budget"):
+            notes.append(
+                "The scorer was called {scorer_calls} times, of a budget of {budget} (max_calls), "
+                "and made {model_calls} model calls. A budget means that fewer cases and answers "
+                "are tried.".format_map(self.measured)
+            )
+        return Table(headline, ("result", "criterion", "check", "finding"), rows, notes=notes)
 
 
 def conclude(
@@ -89,7 +101,7 @@ def conclude(
     warnings: Sequence[str] = (),
     advice: str = "",
 ) -> Finding:
-    """A failure if there are failures, a warning if there are only warnings, or else a pass."""
+    """One finding from all that a check found. Any failure outweighs the warnings."""
     criterion = CHECKS.get(check, "failure_analysis")
     if not (problems := list(dict.fromkeys(failures or warnings))):
         return Finding(criterion, check, True, inert(success))
@@ -101,7 +113,7 @@ def conclude(
 
 
 def not_checked(check: str, because: str) -> Finding:
-    return conclude(check, [f"Not checked, because {because}. Mend that first."], "")
+    return conclude(check, [f"Not checked, because {because}. Fix that first."], "")
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,7 +1,8 @@
-"""Wrong answers that fit the schema: the perfect answer, with one mistake in one field."""
+"""Mutants: valid but wrong answers, each the truth with one mistake in one field."""
 
 import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,9 +10,14 @@ from enum import Enum, auto
 from typing import Any
 
 from evidencedesk.auditing._audited_task import AuditedTask, Probe, ScorerResult, spread
-from evidencedesk.auditing._schema import Slot, edited
+from evidencedesk.auditing._schema import Slot, edited, words
 
+LISTS_SEVERAL = "that lists several answers, the right one among them"
 _MOST_OPTIONS = 12
+_ASKS_FOR_ORDER = re.compile(
+    r"\b(sort(ed|ing|s)?(?! of)|rank(ed|ing)?|(a|de)scending|chronological\w*|sequence"
+    r"|(?<!any )order(ed)?(?! (to|of magnitude|does not|is not)))\b"
+)
 
 
 class Rule(Enum):
@@ -56,7 +62,11 @@ def try_mutants(audited: AuditedTask) -> list[Mutant]:
         for slot in slots:
             pools[slot.field].append(slot.value)
     pools = {name: distinct(values) for name, values in pools.items()}
-    mutants = [mutant for case in audited.passable for mutant in _mutants(audited, case, pools)]
+    mutants = [
+        mutant
+        for case in audited.affordable(audited.passable, 5)
+        for mutant in _mutants(audited, case, pools)
+    ]
 
     _score(audited, [(mutant, mutant.answers[:1]) for mutant in mutants])
     _score(audited, [(mutant, mutant.answers[1:]) for mutant in mutants if not mutant.caught])
@@ -78,7 +88,10 @@ def _mutants(audited: AuditedTask, case: int, pools: dict[str, list[Any]]) -> It
     # A mistake is made in all of a list's items at once, since a sound scorer may allow a few.
     groups: dict[tuple[str, str, Rule], list[tuple[Slot, list[Any]]]] = defaultdict(list)
     for slot in audited.slots[case]:
-        for mistake, rule, values in _mistakes(slot, pools[slot.field]):
+        for mistake, rule, values in [
+            *_mistakes(slot, pools[slot.field]),
+            *_order_mistakes(audited, case, slot),
+        ]:
             if options := [value for value in values if value != slot.value]:
                 groups[slot.field, mistake, rule].append((slot, options))
     for (_, mistake, rule), members in groups.items():
@@ -183,6 +196,11 @@ def _text_mistakes(slot: Slot, pool: list[str]) -> Mistakes:
     if text:
         yield "replaced by unrelated text", Rule.SOMEWHERE, ["Zebras juggle quietly"]
         yield "left empty", Rule.SOMEWHERE, [""]
+    # These two pass `truth in answer` and `answer in truth`.
+    if text and (rivals := spread([other for other in others if other], 4)):
+        yield LISTS_SEVERAL, Rule.USUALLY, [", ".join([text, *rivals]), ", ".join([*rivals, text])]
+    if len(text) > 2:
+        yield "cut to a fragment", Rule.USUALLY, [text[:1], text[: len(text) // 2]]
 
 
 def _list_mistakes(slot: Slot, pool: list[list[Any]]) -> Mistakes:
@@ -198,3 +216,17 @@ def _list_mistakes(slot: Slot, pool: list[list[Any]]) -> Mistakes:
         yield "padded with false items", Rule.SOMEWHERE, [strangers + items, items + strangers]
     if len(items) > 2:
         yield "cut to one item", Rule.USUALLY, [items[:1], items[-1:]]
+
+
+def _order_mistakes(audited: AuditedTask, case: int, slot: Slot) -> Mistakes:
+    """Many lists are sets. Order counts if the spec says so, or if the input has the same items."""
+    if slot.kind == "array" and "prefixItems" not in slot.schema:
+        items, backwards = sorted(map(repr, slot.value)), slot.value[::-1]
+    elif slot.kind == "string" and "," in slot.value:
+        items, backwards = [], ", ".join(part.strip() for part in slot.value.split(",")[::-1])
+    else:
+        return
+    given = [seen for _, _, seen in audited.cases[case].visible if isinstance(seen, list)]
+    asked = " ".join(words(f"{audited.task.text} {slot.field} {slot.schema.get('description')}"))
+    if _ASKS_FOR_ORDER.search(asked) or any(sorted(map(repr, seen)) == items for seen in given):
+        yield "in reverse order", Rule.USUALLY, [backwards]

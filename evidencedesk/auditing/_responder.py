@@ -4,128 +4,101 @@ import json
 import random
 import warnings
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
-from pydantic import BaseModel
-
 from evidencedesk._common.display import one_line
-from evidencedesk.auditing._audited_task import MAX_CASES_PROBED, spread
-from evidencedesk.harness import Case, Task, check_scores, evaluate, fingerprint, parse_result
-from evidencedesk.harness._record.reply import describe_error, plain, sketch
+from evidencedesk._common.model_calls import token_ledger
+from evidencedesk.auditing._audited_task import Mode
+from evidencedesk.auditing._summary import is_text, summarise_run, summarise_task
+from evidencedesk.harness import check_scores, evaluate, fingerprint, parse_result
+from evidencedesk.harness._record.reply import describe_error
 from evidencedesk.harness._running.attempt import private_copy
 
+_JUDGE_BUDGET = 100
+_LEAST_BUDGET = 20
 
-def responder(task: Any, agent: Any = None) -> Callable[[str], str]:
+
+def responder(task: Any, agent: Any = None, max_calls: int | None = None) -> Callable[[str], str]:
     """A function from the examiner's request to the reply, both as JSON text."""
+    if max_calls is not None and max_calls < _LEAST_BUDGET:
+        raise ValueError(f"An audit needs {_LEAST_BUDGET} scorer calls or more, not {max_calls}.")
+    return _Responder(task, agent, max_calls).respond
 
-    def respond(text: str) -> str:
+
+class _Responder:
+    def __init__(self, task: Any, agent: Any, budget: int | None) -> None:
+        self.task, self.agent, self.budget = task, agent, budget
+        self.calls = 0
+        self.traces: dict[str, Any] = {}
+
+    def respond(self, text: str) -> str:
         request = json.loads(text)
         if request["do"] == "describe":
-            return json.dumps(_describe(task) | {"has_agent": agent is not None})
+            return json.dumps(self._describe())
         if request["do"] == "run":
-            return json.dumps(_run(task, agent))
+            return json.dumps(self._run())
+        results = []
         with warnings.catch_warnings(action="ignore"):  # Absurd answers make numpy complain.
-            verdicts = [
-                _score(task, at, given, request["watch"]) for at, given in request["answers"]
-            ]
-        return json.dumps({"results": verdicts})
+            for position, answer in request["answers"]:
+                if self.budget is not None and self.calls >= self.budget:
+                    break
+                results.append(self._score(position, answer, request["mode"]))
+        return json.dumps({"results": results, "budget": self.budget})
 
-    return respond
+    def _describe(self) -> dict[str, Any]:
+        summary = summarise_task(self.task)
+        if "problem" in summary:
+            return summary
+        return summary | {"has_agent": self.agent is not None, "reads_trace": False}
 
+    def _run(self) -> dict[str, Any]:
+        try:
+            run = evaluate(self.task, self.agent)
+        except Exception as error:
+            return {"problem": str(error) or type(error).__name__}
+        return {"run": summarise_run(run)}
 
-def _describe(task: Any) -> dict[str, Any]:
-    if not isinstance(task, Task):
-        kind = type(task).__name__
-        return {"problem": f"The task is a {kind}. Make it with Task(spec, cases, scorer)."}
-    if not task.cases:
-        return {"problem": "The task has no cases. Write at least ten."}
-    try:
-        searched = set(spread(range(len(task.cases)), MAX_CASES_PROBED))
-        return {
-            "text": str(task.spec.text or ""),
-            "output": task.spec.output.model_json_schema(),
-            "tolerances": {str(k): _small(v) for k, v in (task.spec.tolerances or {}).items()},
-            "cases": [
-                _describe_case(case, task.spec.output, position in searched)
-                for position, case in enumerate(task.cases)
-            ],
+    def _score(self, position: int, answer: Any, mode: Mode) -> dict[str, Any]:
+        task, case = self.task, self.task.cases[position]
+        answer = answer["answer"] if is_text(task) else answer
+        parsed, problems = parse_result(answer, task.spec)
+        if mode == "validate" or bool(problems) != (mode == "malformed"):
+            return {"problems": problems}
+        # Copies, so that a scorer that edits its arguments cannot damage the task.
+        result, truth = answer if problems else parsed, private_copy(case.truth)
+        tolerances = private_copy(task.spec.tolerances)
+        spec = replace(
+            task.spec, tolerances=_halved(tolerances) if mode == "half_tolerances" else tolerances
+        )
+
+        def state() -> dict[str, Any]:
+            import numpy as np
+
+            return {
+                "edits the result": fingerprint(result),
+                "edits the truth": fingerprint(truth),
+                "edits the spec's tolerances": fingerprint(spec.tolerances),
+                "draws random numbers": (random.getstate(), fingerprint(np.random.get_state())),
+            }
+
+        before = state() if mode == "watch" else {}
+        ledger: list[Any] = []
+        outer = token_ledger.set(ledger)
+        outcome = _call(lambda: task.scorer(result, truth, spec))
+        token_ledger.reset(outer)
+        after = state() if before else {}
+        if ledger and self.budget is None:
+            self.budget, self.calls = _JUDGE_BUDGET, 0
+        self.calls += 1
+        touched = [what for what in before if before[what] != after[what]]
+        return outcome | {
+            "problems": problems,
+            "called": True,
+            "touched": touched,
+            "model_calls": len(ledger),
         }
-    except Exception as error:
-        return {
-            "problem": f"The task could not be read ({one_line(describe_error(error))}). Give the "
-            "output model JSON's own types, and make tolerances and params dicts."
-        }
-
-
-def _describe_case(case: Case, output: type[BaseModel], search: bool) -> dict[str, Any]:
-    from evidencedesk.auditing._visible_values import visible_values
-
-    truth = case.truth if isinstance(case.truth, Mapping) else _as_json(case.truth)
-    truth = truth if isinstance(truth, Mapping) else {}
-    asked = {key for name, field in output.model_fields.items() for key in (name, field.alias)}
-    if output.__pydantic_root_model__:
-        asked = set(truth)
-    answer = {key: _as_json(value) for key, value in truth.items() if key in asked}
-    return {
-        "id": case.id,
-        "reason": str(case.reason or ""),
-        "tags": case.tags,
-        "params": {str(name): fingerprint(value) for name, value in (case.params or {}).items()},
-        "input": fingerprint(case.input),
-        "answer": _with_aliases(answer, output),
-        "extras": {str(key): _small(value) for key, value in truth.items() if key not in asked},
-        "visible": visible_values(case.input) if search else [],
-    }
-
-
-def _with_aliases(answer: dict[str, Any], output: type[BaseModel]) -> Any:
-    """The scorer sees a field by its name, but an agent must answer with its alias."""
-    with suppress(Exception):
-        model = output.model_validate_json(json.dumps(answer), strict=True, by_name=True)
-        if model.model_dump(by_alias=True) != model.model_dump(by_alias=False):
-            return plain(model.model_dump(by_alias=True, exclude_unset=True))
-    return answer
-
-
-def _as_json(value: Any) -> Any:
-    """What JSON cannot hold becomes NaN, which no schema accepts."""
-    try:
-        return plain(value)
-    except ValueError:
-        return value if isinstance(value, float) else float("nan")
-
-
-def _small(value: Any) -> Any:
-    if isinstance(value, float):
-        return float(value)
-    with suppress(ValueError):
-        if len(json.dumps(simple := plain(value))) < 500:
-            return simple
-    return sketch(value)
-
-
-def _score(task: Task, position: int, answer: Any, watch: bool) -> dict[str, Any]:
-    parsed, problems = parse_result(answer, task.spec)
-    # Copies, so that a scorer that edits its arguments cannot damage the task.
-    result, truth = answer if problems else parsed, private_copy(task.cases[position].truth)
-    spec = replace(task.spec, tolerances=private_copy(task.spec.tolerances))
-
-    def state() -> dict[str, Any]:
-        import numpy as np
-
-        return {
-            "edits the result": fingerprint(result),
-            "edits the truth": fingerprint(truth),
-            "edits the spec's tolerances": fingerprint(spec.tolerances),
-            "draws random numbers": (random.getstate(), fingerprint(np.random.get_state())),
-        }
-
-    before = state() if watch else {}
-    verdict = {"problems": problems, **_call(lambda: task.scorer(result, truth, spec))}
-    after = state() if watch else {}
-    return verdict | {"touched": [what for what in before if before[what] != after[what]]}
 
 
 def _call(scorer: Callable[[], Any]) -> dict[str, Any]:
@@ -141,9 +114,7 @@ def _call(scorer: Callable[[], Any]) -> dict[str, Any]:
         return {"error": f"returns no usable checks: {one_line(error, 120)}"}
 
 
-def _run(task: Task, agent: Any) -> dict[str, Any]:
-    try:
-        run = evaluate(task, agent)
-    except Exception as error:
-        return {"problem": str(error)}
-    return {"rows": [(row.case, row.outcome, row.detail) for row in run.rows]}
+def _halved(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _halved(part) for name, part in value.items()}
+    return value / 2 if isinstance(value, Real) and not isinstance(value, bool) else value

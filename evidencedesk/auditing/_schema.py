@@ -88,6 +88,20 @@ def branches(schema: Any, root: Schema) -> list[Schema]:
     return [branch | own for option in options for branch in branches(option, root)]
 
 
+def blank_answer(schema: Any, root: Schema, depth: int = 0) -> Any:
+    """What an agent that does nothing would say: null, false, 0, empty, or the first label."""
+    options = branches(schema, root)
+    first = options[0]
+    if depth > 10 or any(option.get("type") == "null" for option in options):
+        return None
+    if "properties" in first:
+        return {
+            key: blank_answer(part, root, depth + 1) for key, part in first["properties"].items()
+        }
+    blanks = {"boolean": False, "number": 0, "integer": 0, "string": "", "array": [], "object": {}}
+    return next(iter(_labels(first)), blanks.get(str(first.get("type"))))
+
+
 def words(name: str) -> list[str]:
     """The words of a name in snake_case or camelCase, or of a path."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())

@@ -1,4 +1,4 @@
-"""Which of the planted mistakes that a scorer let through are failures.
+"""Decide which of the mutants that a scorer passed are faults of the scorer.
 
 A sound scorer passes some: a sign within the tolerance, a neighbouring grade, the depth of an
 event that did not happen, the wording of an explanation.
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from evidencedesk.auditing._audited_task import AuditedTask
 from evidencedesk.auditing._findings import Finding, conclude, counted, listed
-from evidencedesk.auditing._mutants import Mutant, Rule, distinct
+from evidencedesk.auditing._mutants import LISTS_SEVERAL, Mutant, Rule, distinct
 from evidencedesk.auditing._schema import Slot, words
 
 Key = TypeVar("Key", bound=Hashable)
@@ -28,6 +28,8 @@ _ABSTENTIONS = (
 
 
 class Uncaught(NamedTuple):
+    """A mistake that the scorer passed. One that is not `certain` is only a warning."""
+
     text: str
     certain: bool = True
 
@@ -46,7 +48,7 @@ def check_mutants(audited: AuditedTask, mutants: list[Mutant]) -> Finding:
     failures = [one.text for one in uncaught if one.certain]
     spared = [name for name in fields if name not in scored and "[]" not in name]
     success = (
-        f"Planted mistakes are caught in {listed(scored or fields, most=8) or 'the schema itself'}."
+        f"Wrong answers fail in {listed(scored or fields, most=8) or 'the schema itself'}."
         + (f" Taken as commentary, so not required: {listed(spared)}." if scored and spared else "")
     )
     advice = (
@@ -55,6 +57,10 @@ def check_mutants(audited: AuditedTask, mutants: list[Mutant]) -> Finding:
         if failures
         else "If you meant that, say so in the spec; if not, tighten the scorer."
     )
+    if any(LISTS_SEVERAL in one.text for one in uncaught):
+        advice = f"A `contains` scorer lets an agent pass by listing guesses. {advice}"
+    if failures and any(audited.step_checks.values()):
+        advice += " Checks that need an agent's steps were left out: give the answer its own check."
     warnings = [one.text for one in uncaught]
     return conclude("wrong_answers", failures, success, warnings=warnings, advice=advice)
 
@@ -145,6 +151,7 @@ def _states(audited: AuditedTask, but: str, extras: bool) -> dict[str, dict[int,
 def _one_field_separates(
     some: set[int], others: set[int], states: dict[str, dict[int, str]]
 ) -> bool:
+    """Whether some field has states in these cases that it never has in the others."""
     return bool(others) and any(
         {state.get(case) for case in some}.isdisjoint(state.get(case) for case in others)
         for state in states.values()
@@ -159,6 +166,8 @@ def _hold_placeholder(missed: list[Mutant], scored: list[Mutant]) -> bool:
 
 def _is_unscored(audited: AuditedTask, field: str) -> bool:
     """Whether a field is commentary, which an answer may word as it likes."""
+    if audited.task.is_text:
+        return False
     every = [slot for slots in audited.slots.values() for slot in slots]
     if any(_inside(field, slot.field) and _says_unscored(slot) for slot in every):
         return True

@@ -28,7 +28,14 @@ def make_case(n):
     truth = {"depth_m": 10.0 + 3.7 * n, "moving": n % 2 == 0, "bed": ["mud", "sand", "rock"][n % 3]}
     given = {"echo": np.random.default_rng(n).normal(size=200)}
     params = {"depth": truth["depth_m"], "noise": n % 4, "bed": truth["bed"], "seed": n}
-    return Case(f"S{n}", given, truth, "a constructed case", ["negative", "edge"][: n % 3], params)
+    return Case(
+        f"S{n}",
+        given,
+        truth,
+        f"a constructed case of depth {n}",
+        ["negative", "edge"][: n % 3],
+        params,
+    )
 
 
 CASES = [make_case(n) for n in range(12)]
@@ -103,8 +110,6 @@ BROKEN = {
     "inverted check": ("perfect_answer", with_depth(lambda a, b: abs(a - b) > 0.5)),
     "no checks": ("perfect_answer", {"scorer": guarded(lambda r, t, s: {})}),
     "returns a bool": ("perfect_answer", {"scorer": guarded(lambda r, t, s: r == t)}),
-    "raises on malformed": ("malformed_answers", {"scorer": checks}),
-    "passes malformed": ("malformed_answers", {"scorer": guarded(malformed=True)}),
     "always passes": ("wrong_answers", {"scorer": guarded(lambda r, t, s: {"ok": True})}),
     "no abs": ("wrong_answers", with_depth(lambda a, b: a - b <= 0.5)),
     "ignores the sign": ("wrong_answers", with_depth(lambda a, b: abs(abs(a) - b) <= 0.5)),

@@ -1,0 +1,127 @@
+"""Describe a task and a run as bounded plain data, for the checks and for an instructor."""
+
+import json
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from evidencedesk._common.display import inert, one_line
+from evidencedesk.auditing._audited_task import MAX_CASES_PROBED, spread
+from evidencedesk.harness import Case, Run, Task, fingerprint
+from evidencedesk.harness._record.reply import describe_error, plain, sketch
+
+_PREVIEW_CHARACTERS = 600
+_TEXT_CHARACTERS = 20_000
+_TEXT_SCHEMA = {"type": "object", "properties": {"answer": {"type": "string"}}}
+
+
+def summarise_task(task: Any) -> dict[str, Any]:
+    if not isinstance(task, Task):
+        kind = type(task).__name__
+        return {"problem": f"The task is a {kind}. Make it with Task(spec, cases, scorer)."}
+    if not task.cases:
+        return {"problem": "The task has no cases. Write at least ten."}
+    spec, output = task.spec, task.spec.output
+    try:
+        searched = set(spread(range(len(task.cases)), MAX_CASES_PROBED))
+        return {
+            "name": one_line(spec.name),
+            "version": one_line(spec.version),
+            "text": str(spec.text or "")[:_TEXT_CHARACTERS],
+            "is_text": is_text(task),
+            "output": _TEXT_SCHEMA if is_text(task) else output.model_json_schema(),
+            "tolerances": {str(k): _small(v) for k, v in (spec.tolerances or {}).items()},
+            "cases": [
+                _summarise_case(case, output, position in searched)
+                for position, case in enumerate(task.cases)
+            ],
+        }
+    except Exception as error:
+        return {
+            "problem": f"The task could not be read ({one_line(describe_error(error))}). Give the "
+            "output model JSON's own types, and make tolerances and params dicts."
+        }
+
+
+def is_text(task: Task) -> bool:
+    output: Any = task.spec.output
+    return output is str
+
+
+def summarise_run(run: Run) -> dict[str, Any]:
+    rows = [
+        replace(row, output=_small(row.output, 2_000), detail=row.detail[:_PREVIEW_CHARACTERS])
+        for row in run.rows
+    ]
+    return replace(run, rows=rows).to_dict()
+
+
+def _summarise_case(case: Case, output: Any, search: bool) -> dict[str, Any]:
+    from evidencedesk.auditing._visible_values import visible_values
+
+    answer, extras = _text_answer(case.truth) if output is str else _answer(case.truth, output)
+    params = {str(name): value for name, value in (case.params or {}).items()}
+    return {
+        "id": case.id,
+        "reason": str(case.reason or "")[:2_000],
+        "tags": case.tags,
+        "params": {name: _preview(value) for name, value in params.items()},
+        "input": _preview(case.input),
+        "truth": _preview(case.truth),
+        "param_fingerprints": {name: fingerprint(value) for name, value in params.items()},
+        "input_fingerprint": fingerprint(case.input),
+        "truth_fingerprint": fingerprint(case.truth),
+        "answer": answer,
+        "extras": {str(key): _small(value) for key, value in extras.items()},
+        "visible": visible_values(case.input) if search else [],
+    }
+
+
+def _answer(truth: Any, output: Any) -> tuple[Any, Mapping[Any, Any]]:
+    """The part of a truth that the output model asks for, and the rest."""
+    truth = truth if isinstance(truth, Mapping) else _as_json(truth)
+    truth = truth if isinstance(truth, Mapping) else {}
+    asked = {key for name, field in output.model_fields.items() for key in (name, field.alias)}
+    if output.__pydantic_root_model__:
+        asked = set(truth)
+    answer = {key: _as_json(value) for key, value in truth.items() if key in asked}
+    # The scorer sees a field by its name, but an agent must answer with its alias.
+    with suppress(Exception):
+        model = output.model_validate_json(json.dumps(answer), strict=True, by_name=True)
+        if model.model_dump(by_alias=True) != model.model_dump(by_alias=False):
+            answer = plain(model.model_dump(by_alias=True, exclude_unset=True))
+    return answer, {key: value for key, value in truth.items() if key not in asked}
+
+
+def _text_answer(truth: Any) -> tuple[Any, Mapping[Any, Any]]:
+    """The right text: the truth, its `answer`, or the first of the answers that it accepts."""
+    if isinstance(truth, Mapping):
+        truth = truth.get("answer", next(iter(truth.values())) if len(truth) == 1 else None)
+    truth = _as_json(truth)
+    first = truth[0] if isinstance(truth, list) and truth else truth
+    usable = isinstance(first, str | int) or (isinstance(first, float) and math.isfinite(first))
+    return {"answer": str(first) if usable else None}, {}
+
+
+def _as_json(value: Any) -> Any:
+    """What JSON cannot hold becomes NaN, which no schema accepts."""
+    try:
+        return plain(value)
+    except ValueError:
+        return value if isinstance(value, float) else float("nan")
+
+
+def _small(value: Any, most: int = 500) -> Any:
+    with suppress(ValueError):
+        if len(json.dumps(simple := plain(value), ensure_ascii=False)) < most:
+            return simple
+    return str(value) if isinstance(value, float) else _preview(value)
+
+
+def _preview(value: Any) -> str:
+    text = value if isinstance(value, str) else sketch(value)
+    return inert(
+        text if len(text) <= _PREVIEW_CHARACTERS else text[: _PREVIEW_CHARACTERS - 1] + "…"
+    )
