@@ -13,9 +13,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 course: .venv/course.stamp
 	$(BIN)/evidencedesk course run notebooks --out build/course
 
-# In a container, root is often the only user.
+# In a container, root is often the only user. Starting here lets the lessons link to docs/.
 lab: .venv/course.stamp
-	$(BIN)/jupyter lab --allow-root notebooks
+	$(BIN)/jupyter lab --allow-root --LabApp.default_url=/lab/tree/notebooks
 
 test: .venv/dev.stamp
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
@@ -31,6 +31,7 @@ gate: .venv/course.stamp
 	$(BIN)/evidencedesk gate evidencedesk/data/baseline_v1.json build/rag.json --markdown build/gate.md
 
 site: .venv/site.stamp
+	$(BIN)/python -m hatchling build --clean --target wheel --directory build/wheel
 	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs --doctree-dir build/doctrees . build/site
 	@echo "Open build/site/index.html"
 

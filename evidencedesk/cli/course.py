@@ -10,7 +10,7 @@ app = Typer(help="Copy the lessons, or execute them.")
 
 @app.command()
 def init(folder: Annotated[Path, Argument(help="Where the notebooks go.")]) -> None:
-    """Copy the notebooks into a folder. A file that is already there is never overwritten."""
+    """Copy the lessons and the manual into a folder. No file is ever overwritten."""
     from evidencedesk.course import copy_lessons
 
     for name, what_happened in copy_lessons(folder):

@@ -8,7 +8,7 @@ from evidencedesk.cli._output import say
 def command(
     live: Annotated[bool, Option("--live", help="Also ask the Ollama server and model.")] = False,
 ) -> None:
-    """Check the kernel, the sandbox and, if asked, the live model; say how to mend each."""
+    """Check the kernel, the sandbox and, if asked, the live model; say how to fix each."""
     from evidencedesk.course import diagnose
     from evidencedesk.grading import sandbox_problem
 

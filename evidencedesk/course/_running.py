@@ -3,8 +3,13 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import monotonic
+from typing import TYPE_CHECKING
 
+from evidencedesk.course._feedback import DIFFERS
 from evidencedesk.course._lessons import notebooks_in, read_notebook
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
 
 Report = Callable[[str], None]
 
@@ -32,9 +37,15 @@ def run_lessons(
         if fault:
             warn(f"FAILED  {path.name}: {fault}")
         else:
-            say(f"ok      {path.name} ({monotonic() - started:.0f} s)")
+            say(f"ok      {path.name} ({monotonic() - started:.0f} s){_notes(notebook)}")
     say(f"Open {write_index(pages, out)}")
     return not failed
+
+
+def _notes(notebook: "NotebookNode") -> str:
+    outputs = (output for cell in notebook.cells for output in cell.get("outputs", []))
+    count = sum(output.get("text", "").count(DIFFERS) for output in outputs)
+    return f"; its results differ from its text in {count} of its cells" if count else ""
 
 
 def record_again(

@@ -25,13 +25,15 @@ def test_init_never_overwrites(cli, tmp_path):
 
 def test_run_writes_pages_and_goes_on_past_a_failure(cli, tmp_path):
     save(tmp_path / "a.ipynb", "1 / 0")
-    save(tmp_path / "b.ipynb", "print(6 * 7, '<' + 'b>')")
+    differs = "from evidencedesk.course import expect; expect(False, 'it is 41')"
+    save(tmp_path / "b.ipynb", "print(6 * 7, '<' + 'b>')", differs)
     (tmp_path / "c.ipynb").write_text("<html>")
     before = (tmp_path / "b.ipynb").read_bytes()
     result = cli("course", "run", tmp_path)
     assert result.code == 1
     assert "a.ipynb: code cell 1 raised ZeroDivisionError" in result.err
     assert "c.ipynb: this is not a Jupyter notebook" in result.err
+    assert "differ from its text in 1 of its cells" in result.out
     page = (tmp_path / "html" / "b.html").read_text(encoding="utf-8")
     assert "42 &lt;b&gt;" in page and 'href="b.html"' in page
     assert (tmp_path / "b.ipynb").read_bytes() == before
@@ -62,7 +64,7 @@ def test_the_first_lesson_takes_a_station_and_survives_a_failing_model(
     assert "5 malformed, 7 unavailable" in page
 
 
-def test_doctor_says_how_to_mend_things(cli, model_server, monkeypatch):
+def test_doctor_says_how_to_fix_things(cli, model_server, monkeypatch):
     monkeypatch.setenv("MLGEO_LIVE_URL", model_server.url)
     monkeypatch.setattr(_sandbox, "sandbox_problem", lambda: "Install bubblewrap.")
     result = cli("doctor")

@@ -31,4 +31,5 @@ def test_the_wheel_carries_the_whole_course(tmp_path):
     call(programs / "evidencedesk", "course", "init", "mine")
     call(programs / "evidencedesk", "course", "run", "mine")
     pages = {path.stem for path in (tmp_path / "mine" / "html").iterdir()}
-    assert pages == {*ORDER, "index"}
+    assert pages == {*ORDER, "index", "manual"}
+    assert (tmp_path / "mine" / "manual" / "install.md").is_file()
