@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         evaluate,
         gate,
         rank,
+        rescore,
         validate_result,
     )
 
@@ -27,6 +28,7 @@ __all__ = [
     "evaluate",
     "gate",
     "rank",
+    "rescore",
     "validate_result",
 ]
 

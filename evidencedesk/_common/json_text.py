@@ -14,19 +14,22 @@ def find_json(text: str, keys: Collection[str] = ()) -> Any:
     """The answer in `text`, past any reasoning, fence or prose. ValueError says why there is none.
 
     Objects with none of `keys` are taken for prose. Two answers that differ are refused: to
-    choose between them would give the agent two guesses.
+    choose between them would give the agent two guesses. So is a sound one before a broken one.
     """
     text = text.removeprefix("\ufeff")
     try:
         return _decode(text)
     except json.JSONDecodeError:
-        text = _after_reasoning(text)
-    answers, faults = [], []
-    for candidate, closed in _objects(text):
+        text = after_reasoning(text)
+    answers, faults, last_answer = [], [], 0
+    for candidate, end, closed in _objects(text):
         try:
             answers.append(_decode(candidate))
+            last_answer = last_answer if answers[-1].keys().isdisjoint(keys) and keys else end
         except json.JSONDecodeError as error:
             faults.append(f"the JSON is not valid ({error.msg})" if closed else _CUT_OFF)
+            if answers and not closed:
+                raise ValueError(_CUT_OFF) from None
     relevant = [answer for answer in answers if not answer.keys().isdisjoint(keys)]
     if not relevant and faults:
         raise ValueError(faults[-1])
@@ -34,21 +37,35 @@ def find_json(text: str, keys: Collection[str] = ()) -> Any:
         raise ValueError("the reply holds no JSON object" if text.strip() else "the reply is empty")
     if any(answer != answers[0] for answer in answers):
         raise ValueError("the reply holds more than one JSON answer, and they differ")
+    named = "|".join(map(re.escape, keys))
+    if relevant and re.search(
+        rf"""[{{,]\s*['"]?(?:{named})['"]?\s*:""", _braced(text[last_answer:])
+    ):
+        raise ValueError("the reply's last JSON answer is not valid")
     return answers[0]
 
 
-def _after_reasoning(text: str) -> str:
+def opens_with_json(text: str) -> bool:
+    """True unless prose comes first, in which case the JSON could be an example or a draft."""
+    return bool(re.match(r"\s*(?:```\w*\s*)?\{", after_reasoning(text.removeprefix("\ufeff"))))
+
+
+def _braced(text: str) -> str:
+    return text[text.find("{") :] if "{" in text else ""
+
+
+def after_reasoning(text: str) -> str:
     """Some templates open the block themselves, so only its closing tag may be in the reply."""
     _, closed, answer = text.rpartition("</think>")
     answer, opened, _ = answer.partition("<think>")
-    if opened and not _OPENING.search(answer):
+    if opened:
         raise ValueError("the reply was cut off inside its reasoning")
     if closed and not answer.strip():
         raise ValueError("the reply holds reasoning and no answer")
     return answer
 
 
-def _objects(text: str) -> Iterator[tuple[str, bool]]:
+def _objects(text: str) -> Iterator[tuple[str, int, bool]]:
     """Outermost objects only, so that a part of a broken reply never passes for the whole."""
     position = 0
     while opening := _OPENING.search(text, position):
@@ -58,7 +75,7 @@ def _objects(text: str) -> Iterator[tuple[str, bool]]:
             if depth == 0:
                 position = token.end()
                 break
-        yield text[opening.start() : position], depth == 0
+        yield text[opening.start() : position], position, depth == 0
 
 
 def _decode(text: str) -> Any:

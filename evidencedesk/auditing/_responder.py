@@ -10,10 +10,10 @@ from typing import Any
 
 from evidencedesk._common.display import one_line
 from evidencedesk._common.model_calls import token_ledger
+from evidencedesk._common.plain import describe_error
 from evidencedesk.auditing._audited_task import Mode
 from evidencedesk.auditing._summary import is_text, summarise_run, summarise_task
 from evidencedesk.harness import check_scores, evaluate, fingerprint, parse_result
-from evidencedesk.harness._record.reply import describe_error
 from evidencedesk.harness._running.attempt import private_copy
 
 _JUDGE_BUDGET = 100

@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import Any
 
 from evidencedesk._common.display import inert, one_line
+from evidencedesk._common.plain import describe_error, plain, sketch
 from evidencedesk.auditing._audited_task import MAX_CASES_PROBED, spread
 from evidencedesk.harness import Case, Run, Task, fingerprint
-from evidencedesk.harness._record.reply import describe_error, plain, sketch
 
 _PREVIEW_CHARACTERS = 600
 _TEXT_CHARACTERS = 20_000

@@ -1,11 +1,13 @@
 """Specs, cases, running, statistics, comparison and reports. It knows no domain."""
 
+from evidencedesk._common.trace import Step
 from evidencedesk.harness._record.fingerprint import dataset_fingerprint, fingerprint
 from evidencedesk.harness._record.task import Case, Spec, Task
 from evidencedesk.harness._record.trial import Trial
 from evidencedesk.harness._run import Run
 from evidencedesk.harness._running.evaluate import evaluate
 from evidencedesk.harness._running.fresh_seeds import Tolerance, measure_tolerance, redraw
+from evidencedesk.harness._running.rescoring import rescore
 from evidencedesk.harness._running.scoring import check_scores
 from evidencedesk.harness._running.validation import parse_result, validate_result
 from evidencedesk.harness._statistics.planning import cases_needed, trials_needed
@@ -22,6 +24,7 @@ __all__ = [
     "Rate",
     "Run",
     "Spec",
+    "Step",
     "Task",
     "Tolerance",
     "Trial",
@@ -39,6 +42,7 @@ __all__ = [
     "rank",
     "rate",
     "redraw",
+    "rescore",
     "trials_needed",
     "validate_result",
     "wilson_interval",

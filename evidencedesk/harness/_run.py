@@ -46,7 +46,7 @@ class Run(ShownAsTable, Record):
 
     def to_html(self) -> str:
         """The report: one self-contained page."""
-        return report.page(self)
+        return report.page(self._shareable)
 
     def to_dict(self) -> dict[str, Any]:
         """The run as it is saved."""

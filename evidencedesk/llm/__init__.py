@@ -1,6 +1,7 @@
 """Requests and replies, a client for OpenAI-compatible servers, and record and replay."""
 
-from evidencedesk._common.model_calls import ModelUnavailable, count_tokens
+from evidencedesk._common.model_calls import ModelUnavailable
+from evidencedesk._common.trace import count_tokens
 from evidencedesk.llm._agent import model_agent
 from evidencedesk.llm._client import ChatClient
 from evidencedesk.llm._context import PromptTooLong

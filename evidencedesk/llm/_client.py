@@ -8,7 +8,8 @@ from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
-from evidencedesk._common.model_calls import ModelUnavailable, count_tokens
+from evidencedesk._common.model_calls import ModelUnavailable
+from evidencedesk._common.trace import count_tokens
 from evidencedesk.llm._context import ollama_window, refuse_before_sending, refuse_if_it_was_cut
 from evidencedesk.llm._messages import LLMRequest, LLMResponse, Usage
 

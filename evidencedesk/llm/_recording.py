@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from evidencedesk._common.files import StrPath, read_json_lines
-from evidencedesk._common.model_calls import ModelUnavailable, count_tokens
+from evidencedesk._common.model_calls import ModelUnavailable
+from evidencedesk._common.trace import count_tokens
 from evidencedesk.llm._messages import Client, LLMRequest, LLMResponse, Usage
 
 _FORMAT = 1

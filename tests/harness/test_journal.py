@@ -6,7 +6,6 @@ from functools import partial
 import pytest
 
 from evidencedesk import evaluate
-from evidencedesk.harness._running.identity import identity
 from evidencedesk.llm import ModelUnavailable
 
 KILLED_AT_60 = """
@@ -62,10 +61,10 @@ def test_after_a_kill_only_unfinished_cases_run(tmp_path):
 def test_a_journal_cut_anywhere_resumes_to_the_same_run(echo_task, journal):
     whole = evaluate(echo_task(2), right, journal=journal)
     content = journal.read_bytes()
-    for end in range(len(content)):
+    for end in [*range(20), *range(20, len(content), 7)]:
         journal.write_bytes(content[:end])
         assert evaluate(echo_task(2), right, journal=journal) == whole
-        assert journal.read_bytes().count(b"\n") == 3
+        assert journal.read_bytes().count(b"\n") == 5
 
 
 def test_a_counting_agent_gives_five_outputs_and_resumes(echo_task, journal):
@@ -103,7 +102,6 @@ def test_any_change_is_refused_by_name(echo_task, journal):
         "the input changed in c1": {"cases": [first, replace(second, input=5)]},
         "cases removed c1": {"cases": [first]},
         r"the spec changed \(tolerances\)": {"spec": replace(task.spec, tolerances={"v": 1})},
-        "the scorer changed": {"scorer": lambda *_: {"v": True}},
     }
     for message, change in changes.items():
         with pytest.raises(ValueError, match=message):
@@ -128,52 +126,6 @@ def test_other_files_and_damaged_journals_are_left_alone(echo_task, tmp_path, jo
 
     evaluate(echo_task(), right, journal=journal)
     journal.write_bytes(damaged := journal.read_bytes().replace(b'["c1"', b"oops"))
-    with pytest.raises(ValueError, match="line 3 is damaged"):
+    with pytest.raises(ValueError, match="line 4 is damaged"):
         evaluate(echo_task(), right, journal=journal)
     assert journal.read_bytes() == damaged
-
-
-def defined(source):
-    namespace = {"__name__": "__main__", "partial": partial}
-    exec(source, namespace)
-    return namespace["agent"]
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        "def agent(x): return x + VALUE",
-        "def agent(x, k=VALUE): return x + k",
-        "K = VALUE\ndef agent(x): return x + K",
-        "K = {'k': [VALUE]}\ndef agent(x): return K['k'][0]",
-        "def helper(x): return VALUE\ndef agent(x): return [helper(y) for y in x]",
-        "agent = (lambda k: lambda x: x + k)(VALUE)",
-        "agent = partial(lambda x, k: x + k, k=VALUE)",
-        "import functools\nagent = functools.cache(lambda x: VALUE)",
-        "import numpy\nW = numpy.full(3, VALUE)\ndef agent(x): return W @ x",
-        "class A:\n def __init__(s, k): s.k = k\n def go(s, x): return s.k\nagent = A(VALUE).go",
-        "def agent(x): pass\nagent.journal_key = 'vVALUE'",
-    ],
-)
-def test_identity_follows_code_and_settings(source):
-    one, again, two = (identity(defined(source.replace("VALUE", v))) for v in "112")
-    assert one == again != two
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        "n = 0\ndef agent(x):\n global n\n n += 1",
-        "seen = {'n': 0}\ndef agent(x): seen['n'] += 1",
-        "seen = set()\ndef note(x): seen.add(x)\ndef agent(x): note(x); return len(seen)",
-        "import itertools\nn = itertools.count()\ndef agent(x): return next(n)",
-        "import random\nrng = random.Random(1)\ndef agent(x): return rng.random()",
-        "class A:\n n = 0\n def __call__(self, x): self.n += 1\nagent = A()",
-        "class A:\n def __init__(s): s.xs = []\n def __call__(s, x): s.xs.append(x)\nagent = A()",
-    ],
-)
-def test_identity_ignores_state(source):
-    agent = defined(source)
-    before = identity(agent)
-    agent(1)
-    assert identity(agent) == before

@@ -1,40 +1,56 @@
 """Short hashes of data by its content, the same on every machine."""
 
+import copyreg
 import json
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from datetime import date, time
 from enum import Enum
-from hashlib import sha256
-from pathlib import PurePath
+from hashlib import file_digest, sha256
+from pathlib import Path, PurePath
 from typing import Any
 
 from evidencedesk._common.display import listed
+from evidencedesk.harness._record.identity import differences, parts_of
 from evidencedesk.harness._record.task import Case, Spec
 
 CasePrints = Mapping[str, Mapping[str, str]]
 
+# Marks content that format 1 did not see: a regex, code, a mask, a file. A case that has any
+# also keeps the fingerprint without it, which is how a format 1 baseline knows the case.
+_CONTENT = "$content"
+_FORMAT_1 = "_format_1"
+# One width a kind: the default integer and the default date unit vary between platforms.
+_WIDEST = {"b": "?", "i": "<i8", "u": "<u8", "f": "<f8", "c": "<c16", "M": "<M8[us]"}
+
 
 def fingerprint(value: Any) -> str:
     """Sixteen hex digits that change when any content of `value` does. Key order is ignored."""
-    return sha256(_canonical(value).encode()).hexdigest()[:16]
+    return _hash(_TODAY.text(value))
 
 
 def dataset_fingerprint(cases: Iterable[Case]) -> str:
-    """Covers each case's id, input and truth; not their order, reasons, tags or params."""
+    """The fingerprint of the cases' ids, inputs and truths; not their order, reasons or tags."""
     return fingerprint(case_fingerprints(cases))
 
 
 def case_fingerprints(cases: Iterable[Case]) -> dict[str, dict[str, str]]:
-    return {c.id: {"input": fingerprint(c.input), "truth": fingerprint(c.truth)} for c in cases}
+    prints: dict[str, dict[str, str]] = {}
+    for case in cases:
+        prints[case.id] = found = {}
+        for part, value in ("input", case.input), ("truth", case.truth):
+            found[part] = _hash(text := _TODAY.text(value))
+            if _CONTENT in text and (older := _hash(_OLDER.text(value))) != found[part]:
+                found[part + _FORMAT_1] = older
+    return prints
 
 
 def spec_fingerprints(spec: Spec) -> dict[str, Any]:
     from pydantic import PydanticUserError
 
     try:
-        schema: Any = spec.output.model_json_schema()
+        schema: Any = "text" if spec.output is str else spec.output.model_json_schema()
     except PydanticUserError:
         schema = list(spec.output.model_fields)
     return {
@@ -46,16 +62,18 @@ def spec_fingerprints(spec: Spec) -> dict[str, Any]:
     }
 
 
-def case_changes(old: CasePrints, new: CasePrints) -> list[str]:
+def case_changes(
+    old: CasePrints, new: CasePrints, parts: Iterable[str] = ("input", "truth")
+) -> list[str]:
     """In words, how one set of cases differs from another."""
     shared = [name for name in old if name in new]
     changes = {
         "cases removed": [name for name in old if name not in new],
         "cases added": [name for name in new if name not in old],
     }
-    for part in ("input", "truth"):
+    for part in parts:
         changes[f"the {part} changed in"] = [
-            name for name in shared if old[name].get(part) != new[name].get(part)
+            name for name in shared if not _same(old[name], new[name], part)
         ]
     return [f"{what} {listed(names)}" for what, names in changes.items() if names]
 
@@ -65,54 +83,94 @@ def spec_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     return [f"the spec changed ({', '.join(parts)})"] if parts else []
 
 
-def _canonical(value: Any) -> str:
-    try:
-        return _ENCODER.encode(value)
-    except TypeError:
-        return _ENCODER.encode(_with_text_keys(value))
-    except RecursionError:
-        raise ValueError(
-            f"A {type(value).__name__} in a case refers to itself or is nested too deeply, "
-            "so it cannot be fingerprinted. Give the case plain data."
-        ) from None
+def scorer_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    """How the scorer differs between two runs' configs. Format 1 kept only its name."""
+    before, after = old.get("scorer_parts"), new.get("scorer_parts")
+    if not (before and after):
+        was, now = old.get("scorer"), new.get("scorer")
+        return [f"the scorer changed (from {was} to {now})"] if was != now else []
+    names = differences(name for name in before if after.get(name, before[name]) != before[name])
+    return [f"the scorer changed ({listed(names, 6)})"] if names else []
 
 
-def _with_text_keys(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {_canonical(key): _with_text_keys(item) for key, item in value.items()}
-    return [_with_text_keys(item) for item in value] if isinstance(value, list | tuple) else value
+def _same(old: Mapping[str, str], new: Mapping[str, str], part: str) -> bool:
+    older = part + _FORMAT_1
+    if (older in old) != (older in new):
+        return old.get(older, old.get(part)) == new.get(older, new.get(part))
+    return old.get(part) == new.get(part)
 
 
-def _describe(value: Any) -> Any:
-    """A stand-in that JSON can hold."""
-    # Neither library is imported for this: a value can be theirs only if it is already loaded.
-    np, pd = sys.modules.get("numpy"), sys.modules.get("pandas")
-    if np and isinstance(value, np.generic | np.ndarray):
-        return _describe_array(np, value)
-    if pd and isinstance(value, pd.DataFrame):
-        columns = [[name, column.to_numpy()] for name, column in value.items()]
-        return _canonical([value.index.to_numpy(), columns])
-    if pd and isinstance(value, pd.Series):
-        return [value.index.to_numpy(), value.to_numpy()]
-    if isinstance(value, bytes | bytearray | memoryview):
-        return sha256(value).hexdigest()
-    if isinstance(value, set | frozenset):
-        return sorted(map(_canonical, value))
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if isinstance(value, PurePath):
-        return value.as_posix()
+def _hash(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:16]
+
+
+class _Canonical:
+    """Any value as text that depends only on its content."""
+
+    def __init__(self, with_content: bool) -> None:
+        self._with_content = with_content
+        self._encode = json.JSONEncoder(
+            sort_keys=True, separators=(",", ":"), default=self._describe, check_circular=False
+        ).encode
+
+    def text(self, value: Any) -> str:
+        try:
+            return self._encode(value)
+        except TypeError:
+            return self._encode(self._with_text_keys(value))
+        except RecursionError:
+            raise ValueError(
+                f"A {type(value).__name__} in a case refers to itself or is nested too deeply, "
+                "so it cannot be fingerprinted. Give the case plain data."
+            ) from None
+
+    def _with_text_keys(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self.text(key): self._with_text_keys(item) for key, item in value.items()}
+        return list(map(self._with_text_keys, value)) if isinstance(value, list | tuple) else value
+
+    def _describe(self, value: Any) -> Any:
+        """A stand-in that JSON can hold."""
+        if self._with_content and (content := _content_of(value)) is not None:
+            return [_CONTENT, content]
+        # Neither library is imported for this: a value can be theirs only if it is loaded.
+        np, pd = sys.modules.get("numpy"), sys.modules.get("pandas")
+        if np and isinstance(value, np.generic | np.ndarray):
+            numeric = value.dtype.kind in _WIDEST
+            return _describe_array(np, value) if numeric else self.text(value.tolist())
+        if pd and isinstance(value, pd.DataFrame):
+            columns = [[name, column.to_numpy()] for name, column in value.items()]
+            return self.text([value.index.to_numpy(), columns])
+        if pd and isinstance(value, pd.Series):
+            return [value.index.to_numpy(), value.to_numpy()]
+        if isinstance(value, bytes | bytearray | memoryview):
+            return sha256(value).hexdigest()
+        if isinstance(value, set | frozenset):
+            return sorted(map(self.text, value))
+        if isinstance(value, date | time):
+            return value.isoformat()
+        if isinstance(value, PurePath):
+            return value.as_posix()
+        if hasattr(value, "__qualname__"):
+            return value.__qualname__
+        return self.text(_state_of(value))
+
+
+def _content_of(value: Any) -> Any:
+    if isinstance(value, Path) and value.is_file():
+        with value.open("rb") as file:
+            return [value.name, file_digest(file, "sha256").hexdigest()]
     if hasattr(value, "__qualname__"):
-        return value.__qualname__
-    return _canonical(_state_of(value))
+        return parts_of(value, "", portable=True)
+    if (masked := sys.modules.get("numpy.ma")) and isinstance(value, masked.MaskedArray):
+        return [masked.getmaskarray(value), value.compressed()]
+    if type(value) in copyreg.dispatch_table and not isinstance(value, complex):
+        return copyreg.dispatch_table[type(value)](value)[1]
+    return None
 
 
 def _describe_array(np: Any, array: Any) -> Any:
-    # One width a kind: the default integer and the default date unit vary between platforms.
-    widest = {"b": "?", "i": "<i8", "u": "<u8", "f": "<f8", "c": "<c16", "M": "<M8[us]"}
-    if array.dtype.kind not in widest:
-        return _canonical(array.tolist())
-    array = array.astype(widest[array.dtype.kind])
+    array = array.astype(_WIDEST[array.dtype.kind])
     if array.ndim == 0:
         return array.item()
     if array.dtype.kind == "f":
@@ -137,6 +195,4 @@ def _state_of(value: Any) -> Any:
     return [arguments, rest[:1], [list(items or ()) for items in rest[1:3]]]
 
 
-_ENCODER = json.JSONEncoder(
-    sort_keys=True, separators=(",", ":"), default=_describe, check_circular=False
-)
+_TODAY, _OLDER = _Canonical(with_content=True), _Canonical(with_content=False)

@@ -1,24 +1,11 @@
-"""Turn whatever an agent returned into plain data that can be stored and sent between processes."""
+"""Whatever an agent returned, as data that can be stored and sent between processes."""
 
-import math
-import re
-import reprlib
-import sys
-from collections.abc import Mapping
-from dataclasses import asdict, is_dataclass
-from datetime import date, time
-from decimal import Decimal
-from enum import Enum
 from typing import Any, NamedTuple
 
 from evidencedesk._common.model_calls import CUT_OFF
+from evidencedesk._common.plain import plain, sketch
 
 MAX_CHARACTERS = 1_000_000
-_MAX_DEPTH = 50
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")  # It would make two equal runs differ.
-_SHORT = reprlib.Repr()
-_SHORT.maxdict = _SHORT.maxlist = 20
-_SHORT.maxstring = _SHORT.maxother = 200
 
 
 class Reply(NamedTuple):
@@ -29,8 +16,12 @@ class Reply(NamedTuple):
     hit_token_limit: bool = False
 
 
+def is_model_reply(result: Any) -> bool:
+    return type(result) is not dict and hasattr(result, "stop_reason") and hasattr(result, "usage")
+
+
 def capture(result: Any) -> Reply:
-    if type(result) is not dict and hasattr(result, "stop_reason") and hasattr(result, "usage"):
+    if is_model_reply(result):
         return _from_model(result)
     if isinstance(result, str) and len(result) > MAX_CHARACTERS:
         return Reply(result[:1000], f"the reply is over {MAX_CHARACTERS:,} characters long")
@@ -46,63 +37,3 @@ def _from_model(response: Any) -> Reply:
         problem = "the reply is empty: the model wrote only under `reasoning`"
         return Reply(reasoning[:MAX_CHARACTERS], problem, response.stop_reason in CUT_OFF)
     return capture(text)._replace(hit_token_limit=response.stop_reason in CUT_OFF)
-
-
-def plain(value: Any, where: str = "the answer", depth: int = 0) -> Any:
-    """A copy in JSON's own types. ValueError names the part that JSON cannot hold."""
-    kind = type(value)
-    if kind is str or kind is bool or value is None:
-        return value
-    if kind is float or kind is int:
-        if -sys.float_info.max <= value <= sys.float_info.max:
-            return value
-        fault = "too large a number" if kind is int else "NaN" if math.isnan(value) else "infinite"
-        raise ValueError(f"{where} is {fault}")
-    if depth > _MAX_DEPTH:
-        raise ValueError("the answer is nested too deeply")
-    if kind is dict:
-        return {_key(key): plain(item, key, depth + 1) for key, item in value.items()}
-    if kind is list or kind is tuple:
-        return [plain(item, where, depth + 1) for item in value]
-    return plain(_simpler(value, where), where, depth + 1)
-
-
-def _key(key: Any) -> str:
-    return key if type(key) is str else str(plain(key, "a key"))
-
-
-def _simpler(value: Any, where: str) -> Any:
-    if isinstance(value, type):
-        raise ValueError(f"{where} is the class {value.__name__}, not a value")
-    if isinstance(value, Enum):
-        return value.value
-    if hasattr(value, "model_dump"):
-        return value.model_dump(by_alias=True, round_trip=True, warnings=False)
-    if hasattr(value, "tolist"):  # numpy's scalars and arrays
-        return value.tolist()
-    if is_dataclass(value):
-        return asdict(value)  # type: ignore[arg-type]
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=repr)
-    bases = {Mapping: dict, list: list, tuple: list, str: str, int: int, float: float}
-    for base, convert in {**bases, Decimal: float}.items():
-        if isinstance(value, base):
-            return convert(value)
-    raise ValueError(f"{where} is of type {type(value).__name__}, which JSON cannot hold")
-
-
-def sketch(value: Any) -> str:
-    try:
-        return _ADDRESS.sub("", _SHORT.repr(value))
-    except ValueError:  # Python refuses to print an integer of over 4,300 digits.
-        return f"<{type(value).__name__}>"
-
-
-def describe_error(error: BaseException) -> str:
-    try:
-        message = _ADDRESS.sub("", str(error))[:2000]
-    except Exception:
-        message = ""
-    return f"{type(error).__name__}: {message}" if message else type(error).__name__

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean, median
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from evidencedesk.harness._record.fingerprint import CasePrints
-from evidencedesk.harness._record.trial import OUTCOMES, Trial
+from evidencedesk.harness._record.trial import OUTCOMES, Trial, without_content
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,6 +30,21 @@ class Record:
     extra: Mapping[str, Any] = field(default_factory=dict)
     _tags: Mapping[str, list[str]] = field(default_factory=dict)
     _fingerprints: CasePrints = field(default_factory=dict)
+    _cases: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    _version: int = field(default=2, compare=False)
+    _withheld: bool = field(default=False, compare=False)
+
+    @property
+    def name(self) -> str:
+        """The name given to `evaluate`, or else the agent's."""
+        return str(self.config.get("name") or self.config.get("agent") or "run")
+
+    @property
+    def _shareable(self) -> Self:
+        """What may be saved or put in a page: with `keep_cases=False`, the verdicts alone."""
+        if self.config.get("keep_cases") is not False or self._withheld:
+            return self
+        return replace(self, rows=list(map(without_content, self.rows)), _withheld=True)
 
     @cached_property
     def _by_case(self) -> dict[str, list[Trial]]:
@@ -68,8 +83,12 @@ class Record:
 
     @property
     def cost(self) -> float | None:
-        """In the currency of the prices given to `evaluate`; None without them."""
-        if not (prices := self.config.get("prices")):
+        """In the currency of the prices given to `evaluate`. None, for unknown, without them or
+        where a model's tokens were not seen.
+        """
+        steps = (step for row in self.rows for step in row.trace)
+        unseen = any(s.kind == "model" and s.tokens is None and not s.error for s in steps)
+        if not (prices := self.config.get("prices")) or unseen or not any(self.tokens):
             return None
         sent, received = self.tokens
         return float(sent * prices["input"] + received * prices["output"]) / 1e6

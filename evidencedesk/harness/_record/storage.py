@@ -14,11 +14,13 @@ from evidencedesk.harness._record.trial import Trial, trial_from_dict, trial_to_
 
 R = TypeVar("R", bound=Record)
 
-_FORMAT = 1
+_FORMAT = 2
+_CASE_PARTS = ("input", "truth", "reason", "params")
 _REQUIRED = ("format", "dataset", "config", "metrics", "cases", "failures")
 
 
 def to_dict(run: Record, interval: tuple[float, float]) -> dict[str, Any]:
+    run = run._shareable
     summary: dict[str, Any] = {
         "interval": [round(end, 3) for end in interval],
         "outcomes": run.outcomes,
@@ -28,7 +30,7 @@ def to_dict(run: Record, interval: tuple[float, float]) -> dict[str, Any]:
     if run.cost is not None:
         summary["cost"] = round(run.cost, 6)
     return {
-        "format": _FORMAT,
+        "format": run._version,
         "dataset": dict(run.dataset),
         "config": dict(run.config),
         "metrics": {**run.extra_metrics, "pass_rate": round(run.pass_rate, 3)},
@@ -41,25 +43,25 @@ def to_dict(run: Record, interval: tuple[float, float]) -> dict[str, Any]:
 
 def _case_entry(run: Record, case: str, rows: list[Trial]) -> dict[str, Any]:
     """With several trials, a case passes only if all do, and shows its first failure."""
-    entry = trial_to_dict(next((row for row in rows if not row.passed), rows[0]))
+    entry = trial_to_dict(next((row for row in rows if not row.passed), rows[0]), run._version)
     if len(rows) > 1:
         entry = {key: entry[key] for key in ("passed", "checks", "detail")}
-        entry["trials"] = [trial_to_dict(row) for row in rows]
+        entry["trials"] = [trial_to_dict(row, run._version) for row in rows]
     if tags := run._tags.get(case):
         entry["tags"] = tags
     if prints := run._fingerprints.get(case):
         entry["fingerprint"] = dict(prints)
-    return entry
+    return {**run._cases.get(case, {}), **entry}
 
 
 def from_dict(cls: type[R], results: Any, source: object) -> R:
     missing = [key for key in _REQUIRED if not isinstance(results, Mapping) or key not in results]
     if missing:
         raise ValueError(f"{source} is not a saved run: it has no {', '.join(missing)}.")
-    if results["format"] != _FORMAT:
+    if results["format"] not in (1, _FORMAT):
         raise ValueError(
-            f"{source} has format {results['format']!r}, and this evidencedesk reads format "
-            f"{_FORMAT}. Upgrade it."
+            f"{source} has format {results['format']!r}, and this evidencedesk reads formats "
+            f"up to {_FORMAT}. Upgrade it."
         )
     try:
         return _checked(_build(cls, results), results)
@@ -80,7 +82,7 @@ def _build(cls: type[R], results: Mapping[str, Any]) -> R:
         raise ValueError("it has no cases")
     return cls(
         rows=[
-            trial_from_dict(case, number, stored)
+            trial_from_dict(case, number, stored, version=results["format"])
             for case, entry in cases.items()
             for number, stored in enumerate(entry.get("trials") or [entry])
         ],
@@ -91,6 +93,11 @@ def _build(cls: type[R], results: Mapping[str, Any]) -> R:
         extra={k: v for k, v in results.items() if k not in (*_REQUIRED, "summary")},
         _tags={case: list(map(str, e["tags"])) for case, e in cases.items() if e.get("tags")},
         _fingerprints={c: {**e["fingerprint"]} for c, e in cases.items() if "fingerprint" in e},
+        _cases={
+            c: {k: e[k] for k in _CASE_PARTS if k in e} for c, e in cases.items() if "input" in e
+        },
+        _version=results["format"],
+        _withheld=results["config"].get("keep_cases") is False,
     )
 
 
@@ -103,8 +110,8 @@ def _checked(run: R, results: Mapping[str, Any]) -> R:
     for name, value in {**run.extra_metrics, "cost": run.cost}.items():
         if value is not None and not math.isfinite(value):
             raise ValueError(f"its {name} is not a number")
-    if not isinstance(run.config.get("spec", {}), Mapping):
-        raise ValueError("its config does not describe a spec")
+    if not all(isinstance(run.config.get(key, {}), Mapping) for key in ("spec", "scorer_parts")):
+        raise ValueError("its config does not describe a spec and a scorer")
     return run
 
 

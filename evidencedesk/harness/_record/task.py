@@ -3,28 +3,29 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from pydantic import BaseModel
+from typing import Any
 
 Agent = Callable[..., Any]
-Scorer = Callable[[Any, Any, "Spec"], Mapping[str, Any]]
+Scorer = Callable[..., Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
 class Spec:
-    """What is asked, the shape of an answer (a pydantic model), and how close is close enough."""
+    """What is asked, the shape of an answer, and how close is close enough.
+
+    `output` is a pydantic model, or `str` for plain text.
+    """
 
     name: str
     version: int
     text: str
-    output: "type[BaseModel]"
+    output: Any
     tolerances: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.output, type) and hasattr(self.output, "model_validate_json")):
-            raise TypeError("A spec's output must be a pydantic model: the class, not an instance.")
+        is_model = isinstance(self.output, type) and hasattr(self.output, "model_validate_json")
+        if not is_model and self.output is not str:
+            raise TypeError("A spec's output must be str, or a pydantic model: the class itself.")
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,11 @@ class Case:
 
 @dataclass(frozen=True)
 class Task:
-    """`scorer(result, truth, spec)` returns `{"check name": bool}`; a pass needs every check."""
+    """An eval set: a spec, its cases, and the scorer that checks an answer.
+
+    `scorer(result, truth, spec)` returns `{"check name": bool}`, and a pass needs every check.
+    It also gets `input` and `trace` if it names them. A check may be `(bool, note)`.
+    """
 
     spec: Spec
     cases: Sequence[Case]

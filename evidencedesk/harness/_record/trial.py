@@ -1,14 +1,33 @@
 """One attempt at one case: the row that everything else counts."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-OUTCOMES = ("pass", "wrong", "malformed", "crashed", "timeout", "unavailable", "scorer_error")
+from evidencedesk._common.trace import Step
+from evidencedesk.harness._record.reply import Reply
+
+OUTCOMES = (
+    *("pass", "wrong", "malformed", "crashed", "timeout", "limit"),
+    *("unavailable", "scorer_error"),
+)
+Notes = dict[str, str | float]
+
+# Format 1 says only in words that the stored output is not the reply itself.
+_FORMAT_1_PROBLEM = re.compile(
+    r"the reply is over|wrote only under|is (NaN|infinite|too large a|the class)|JSON cannot hold"
+    r"|answer is nested"
+)
+_FORMAT_1_CUT_OFF = "; the model stopped at its token limit"
 
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    """`output` is what the agent returned. `tokens` is (input, output); `seconds` is latency."""
+    """One attempt at one case, and its verdict.
+
+    `output` is what the agent returned, and `trace` the steps that it took. `notes` has the
+    scorer's explanation or number for a check. `tokens` is (input, output); `seconds` is latency.
+    """
 
     case: str
     trial: int
@@ -18,6 +37,11 @@ class Trial:
     output: Any = None
     tokens: tuple[int, int] = (0, 0)
     seconds: float | None = field(default=None, compare=False)
+    trace: tuple[Step, ...] = ()
+    notes: Notes = field(default_factory=dict)
+    traceback: str = ""
+    _problem: str = field(default="", repr=False)
+    _cut_off: bool = field(default=False, repr=False)
 
     @property
     def passed(self) -> bool:
@@ -29,8 +53,27 @@ class Trial:
         failed = [name for name, passed in self.checks.items() if not passed]
         return failed or ([] if self.passed else [self.outcome])
 
+    @property
+    def _reply(self) -> Reply | None:
+        """The reply as it came; None if the agent gave none."""
+        if self.output is None and self.outcome in ("crashed", "timeout", "limit", "unavailable"):
+            return None
+        return Reply(self.output, self._problem, self._cut_off)
 
-def trial_to_dict(row: Trial) -> dict[str, Any]:
+
+def without_content(row: Trial) -> Trial:
+    """Only the verdicts and the counts. A right reply, a prompt or an error can quote a case."""
+    trace = tuple(
+        Step(step.kind, step.name, error=step.error and "failed", tokens=step.tokens)
+        for step in row.trace
+    )
+    detail = "failed: " + ", ".join(row._causes) if row.outcome == "wrong" else ""
+    return Trial(
+        row.case, row.trial, row.outcome, detail, row.checks, None, row.tokens, row.seconds, trace
+    )
+
+
+def trial_to_dict(row: Trial, version: int = 2) -> dict[str, Any]:
     stored = {
         "passed": row.outcome == "pass",
         "outcome": row.outcome,
@@ -40,10 +83,21 @@ def trial_to_dict(row: Trial) -> dict[str, Any]:
     }
     if row.tokens != (0, 0):
         stored["tokens"] = list(row.tokens)
+    if version > 1:
+        optional = {
+            "notes": row.notes,
+            "problem": row._problem,
+            "cut_off": row._cut_off,
+            "traceback": row.traceback,
+            "trace": list(map(step_to_dict, row.trace)),
+        }
+        stored.update((key, value) for key, value in optional.items() if value)
     return stored
 
 
-def trial_from_dict(case: str, trial: int, stored: Any, seconds: float | None = None) -> Trial:
+def trial_from_dict(
+    case: str, trial: int, stored: Any, seconds: float | None = None, version: int = 2
+) -> Trial:
     passed, checks = stored["passed"], dict(stored["checks"])
     outcome = stored.get("outcome", "pass" if passed else "wrong")
     if outcome not in OUTCOMES or not all(isinstance(x, bool) for x in (passed, *checks.values())):
@@ -51,5 +105,36 @@ def trial_from_dict(case: str, trial: int, stored: Any, seconds: float | None = 
     if passed != (outcome == "pass") or (passed and not all(checks.values())):
         raise ValueError(f"the verdict on case {case} contradicts its outcome or its checks")
     sent, received = stored.get("tokens", (0, 0))
-    detail, output = str(stored.get("detail", "")), stored.get("output")
-    return Trial(case, trial, outcome, detail, checks, output, (int(sent), int(received)), seconds)
+    row = Trial(
+        *(case, trial, outcome, str(stored.get("detail", "")), checks, stored.get("output")),
+        tokens=(int(sent), int(received)),
+        seconds=seconds,
+        trace=tuple(map(step_from_dict, stored.get("trace", ()))),
+        notes=dict(stored.get("notes", {})),
+        traceback=str(stored.get("traceback", "")),
+        _problem=str(stored.get("problem", "")),
+        _cut_off=bool(stored.get("cut_off")),
+    )
+    if version == 1 and outcome == "malformed":
+        cause = row.detail.removesuffix(_FORMAT_1_CUT_OFF)
+        problem = cause if _FORMAT_1_PROBLEM.search(cause) else ""
+        return replace(row, _problem=problem, _cut_off=cause != row.detail)
+    return row
+
+
+def step_to_dict(step: Step) -> dict[str, Any]:
+    stored = {"kind": step.kind, "name": step.name, "input": step.input, "output": step.output}
+    if step.error:
+        stored["error"] = step.error
+    if step.tokens is not None:
+        stored["tokens"] = list(step.tokens)
+    return stored
+
+
+def step_from_dict(stored: Any) -> Step:
+    tokens = stored.get("tokens")
+    return Step(
+        *(str(stored["kind"]), str(stored["name"]), stored.get("input"), stored.get("output")),
+        error=str(stored.get("error", "")),
+        tokens=None if tokens is None else (int(tokens[0]), int(tokens[1])),
+    )

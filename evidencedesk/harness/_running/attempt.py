@@ -3,19 +3,17 @@
 import copy
 import inspect
 import pickle
-import sys
+from collections.abc import Callable
 from hashlib import sha256
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from evidencedesk._common.model_calls import ModelUnavailable, token_ledger
-from evidencedesk.harness._record.reply import Reply, capture, describe_error
+from evidencedesk._common.plain import describe_error
+from evidencedesk._common.trace import Step, Trace, tokens_in, traced_reply
+from evidencedesk.harness._record.reply import Reply, capture, is_model_reply
 from evidencedesk.harness._record.task import Agent
-
-_SERVER_AWAY = {
-    "openai": ("APIConnectionError", "RateLimitError", "InternalServerError"),
-    "anthropic": ("APIConnectionError", "RateLimitError", "InternalServerError"),
-}
+from evidencedesk.harness._record.trial import Trial
+from evidencedesk.harness._running.crashes import Traceback, outcome_of, traceback_of
 
 
 class Attempt(NamedTuple):
@@ -26,38 +24,40 @@ class Attempt(NamedTuple):
     detail: str = ""
     seconds: float | None = None
     tokens: tuple[int, int] = (0, 0)
+    trace: tuple[Step, ...] = ()
+    traceback: Traceback | str = ""
 
 
-def attempt(agent: Agent, given: Any, seed: int | None) -> Attempt:
+def attempt(
+    agent: Agent, given: Any, seed: int | None, on_step: Callable[[int, Step], None] | None = None
+) -> Attempt:
     given = private_copy(given)
-    ledger: list[tuple[int, int]] = []
-    outer = token_ledger.set(ledger)
+    traceback: Traceback | str = ""
     reply, outcome, detail, started = None, "", "", perf_counter()
-    try:
-        result = agent(given) if seed is None else agent(given, seed=seed)
-        if hasattr(type(result), "__await__"):
-            from evidencedesk.harness._running.event_loop import wait_for
+    with Trace(on_step) as trace:
+        try:
+            result = agent(given) if seed is None else agent(given, seed=seed)
+            if hasattr(type(result), "__await__"):
+                from evidencedesk.harness._running.event_loop import wait_for
 
-            result = wait_for(result)
-        reply = capture(result)
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:
-        outcome, detail = "unavailable" if server_away(error) else "crashed", describe_error(error)
-    finally:
-        token_ledger.reset(outer)
-    tokens = (sum(n for n, _ in ledger), sum(n for _, n in ledger)) if ledger else (0, 0)
-    return Attempt(reply, outcome, detail, perf_counter() - started, tokens)
+                result = wait_for(result)
+            if is_model_reply(result) and all(step.kind != "model" for step in trace.steps):
+                traced_reply(getattr(result, "model", "model"), None, lambda: result)
+            reply = capture(result)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            outcome, detail = outcome_of(error, "crashed"), describe_error(error)
+            traceback = traceback_of(error) if outcome == "crashed" else ""
+    steps, seconds = tuple(trace.steps), perf_counter() - started
+    return Attempt(reply, outcome, detail, seconds, tokens_in(steps), steps, traceback)
 
 
-def server_away(error: BaseException) -> bool:
-    if isinstance(error, BaseExceptionGroup):
-        return all(map(server_away, error.exceptions))
-    return isinstance(error, ModelUnavailable | ConnectionError) or any(
-        isinstance(error, getattr(sys.modules.get(library), name, ()))
-        for library, names in _SERVER_AWAY.items()
-        for name in names
-    )
+def attempt_in(row: Trial) -> Attempt:
+    """The row as it was before it was scored."""
+    failure = ("", "") if row._reply else (row.outcome, row.detail)
+    traceback = "" if row._reply else row.traceback
+    return Attempt(row._reply, *failure, row.seconds, row.tokens, row.trace, traceback)
 
 
 def private_copy(value: Any) -> Any:

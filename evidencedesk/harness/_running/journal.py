@@ -1,33 +1,97 @@
-"""A file that gains a line as each trial ends, so that a stopped run can resume."""
+"""A file that gains each attempt before it is scored, so that a stopped run can resume."""
 
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
 from evidencedesk._common.files import StrPath
-from evidencedesk.harness._record.fingerprint import case_changes, spec_changes
-from evidencedesk.harness._record.trial import Trial, trial_from_dict, trial_to_dict
+from evidencedesk._common.trace import tokens_in
+from evidencedesk.harness._record.reply import Reply
+from evidencedesk.harness._record.trial import (
+    OUTCOMES,
+    step_from_dict,
+    step_to_dict,
+    trial_from_dict,
+)
+from evidencedesk.harness._running.attempt import Attempt, attempt_in
+from evidencedesk.harness._running.scoring import Scored
 
-_FORMAT = 1
+Key = tuple[str, int]  # the case and the trial
+
+FORMAT = 2
 _OPENING = b'{"journal":'
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-@dataclass(frozen=True)
+@dataclass
 class Journal:
-    finished: dict[tuple[str, int], Trial]
-    _file: IO[bytes]
+    """`facts` is the first line, updated by each later line that is an object."""
 
-    def add(self, row: Trial) -> None:
-        _write_line(self._file, [row.case, row.trial, row.seconds, trial_to_dict(row)])
+    _file: IO[bytes]
+    facts: dict[str, Any] = field(default_factory=dict)
+    attempts: dict[Key, Attempt] = field(default_factory=dict)
+    verdicts: dict[Key, Scored] = field(default_factory=dict)
+    _whole_bytes: int | None = 0
+
+    def add_facts(self, facts: Mapping[str, Any]) -> None:
+        self._take(facts)
+        self._write(facts)
+        self._file.flush()
+
+    def add_attempt(self, key: Key, attempt: Attempt) -> None:
+        stored: dict[str, Any] = {"reply": attempt.reply}
+        if attempt.reply is None:
+            stored["failure"] = attempt.outcome, attempt.detail, str(attempt.traceback)
+        if attempt.trace:
+            stored["trace"] = list(map(step_to_dict, attempt.trace))
+        self.verdicts.pop(key, None)
+        self._write([*key, attempt.seconds, stored])
+        self._file.flush()
+
+    def add_verdict(self, key: Key, verdict: Scored) -> None:
+        """It reaches the disk with the next attempt. If it is lost, the reply is scored again."""
+        self._write([*key, verdict])
+
+    def _write(self, value: Any) -> None:
+        if self._whole_bytes is not None:  # Only now, so that a refusal leaves the file as it was.
+            self._file.truncate(self._whole_bytes)
+            self._whole_bytes = None
+        self._file.write(_encode(value).encode() + b"\n")
+
+    def _take(self, entry: Any) -> None:
+        if isinstance(entry, Mapping):
+            self.facts.update(entry)
+            if "scorer" in entry:
+                self.verdicts.clear()
+        elif len(entry) == 3:
+            case, trial, verdict = entry
+            verdict = Scored(*verdict)
+            if verdict.outcome not in OUTCOMES or not isinstance(verdict.checks, dict):
+                raise ValueError
+            self.verdicts[case, trial] = verdict
+        else:
+            case, trial, seconds, stored = entry
+            self.attempts[case, trial] = _attempt(case, trial, seconds, stored)
+            self.verdicts.pop((case, trial), None)
+
+
+def _attempt(case: str, trial: int, seconds: float | None, stored: Any) -> Attempt:
+    if "passed" in stored:
+        return attempt_in(trial_from_dict(case, trial, stored, seconds, version=1))
+    trace = tuple(map(step_from_dict, stored.get("trace", ())))
+    if stored["reply"] is not None:
+        return Attempt(Reply(*stored["reply"]), "", "", seconds, tokens_in(trace), trace)
+    outcome, detail, traceback = stored["failure"]
+    if outcome not in OUTCOMES[2:]:
+        raise ValueError
+    return Attempt(None, outcome, detail, seconds, tokens_in(trace), trace, traceback)
 
 
 @contextmanager
-def open_journal(path: StrPath, header: Mapping[str, Any]) -> Iterator[Journal]:
-    """`header` holds the fingerprints of the spec, the cases, the scorer and the agent."""
+def open_journal(path: StrPath) -> Iterator[Journal]:
     from filelock import FileLock, Timeout
 
     target = Path(path).resolve()
@@ -39,62 +103,29 @@ def open_journal(path: StrPath, header: Mapping[str, Any]) -> Iterator[Journal]:
             f"Another run is writing the journal {path}. Wait for it, or use another file."
         ) from None
     with lock, target.open("a+b") as file:
-        file.seek(0)
-        finished, whole_bytes = _read(file, path, header)
-        file.truncate(whole_bytes)
-        if not whole_bytes:
-            _write_line(file, {"journal": _FORMAT, **header})
-        yield Journal(finished, file)
+        yield _read(file, path)
 
 
-def _write_line(file: IO[bytes], value: Any) -> None:
-    file.write(_encode(value).encode() + b"\n")
-    file.flush()
-
-
-def _read(
-    file: IO[bytes], path: StrPath, header: Mapping[str, Any]
-) -> tuple[dict[tuple[str, int], Trial], int]:
-    """The finished trials, and the file's length without any torn last line."""
+def _read(file: IO[bytes], path: StrPath) -> Journal:
+    """A torn last line is dropped."""
+    file.seek(0)
     if not _OPENING.startswith(file.read(len(_OPENING))):
         raise ValueError(f"{path} is not a journal, so it was left alone. Use another file.")
     file.seek(0)
-    finished: dict[tuple[str, int], Trial] = {}
-    whole_bytes, changes = 0, []
+    journal, whole_bytes = Journal(file), 0
     for number, line in enumerate(file, start=1):
-        try:
-            if number == 1 and line.endswith(b"\n"):
-                changes = _changes(json.loads(line), header)
-            elif number > 1 and line.strip():
-                case, trial, seconds, stored = json.loads(line)
-                finished[case, trial] = trial_from_dict(case, trial, stored, seconds)
-        except (ValueError, KeyError, TypeError):
-            if line.endswith(b"\n") and any(rest.strip() for rest in file):
-                raise ValueError(
-                    f"{path}, line {number} is damaged. Delete that line, and run again."
-                ) from None
+        if not line.endswith(b"\n"):
             break
-        if changes:
-            raise ValueError(
-                f"The journal {path} belongs to a different evaluation: {'; '.join(changes)}. "
-                "Undo the change to resume, or use a new journal."
-            )
-        if line.endswith(b"\n"):
-            whole_bytes += len(line)
-        elif number > 1 and line.strip():
-            del finished[case, trial]
-    return {key: row for key, row in finished.items() if row.outcome != "unavailable"}, whole_bytes
-
-
-def _changes(stored: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
-    if stored["journal"] > _FORMAT:
-        return ["a newer evidencedesk wrote it"]
-    return [
-        *spec_changes(stored["spec"], now["spec"]),
-        *case_changes(stored["cases"], now["cases"]),
-        *(
-            f"the {part} changed (its code, or a value that it reads)"
-            for part in ("scorer", "agent")
-            if stored[part] != now[part]
-        ),
-    ]
+        try:
+            if line.strip():
+                journal._take(json.loads(line))
+        except (ValueError, LookupError, TypeError, AttributeError):
+            if any(rest.strip() for rest in file):
+                remedy = "Delete that line, and run again" if number > 1 else "Use a new journal"
+                raise ValueError(f"{path}, line {number} is damaged. {remedy}.") from None
+            break
+        if journal.facts["journal"] not in (1, FORMAT):
+            raise ValueError(f"A newer evidencedesk wrote the journal {path}. Upgrade this one.")
+        whole_bytes += len(line)
+    journal._whole_bytes = whole_bytes
+    return journal

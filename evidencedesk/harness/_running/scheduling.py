@@ -11,10 +11,10 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
-from evidencedesk.harness._record.reply import describe_error
+from evidencedesk._common.plain import describe_error
 from evidencedesk.harness._record.task import Agent, Case
 from evidencedesk.harness._running.attempt import Attempt, attempt
-from evidencedesk.harness._running.shipping import pack
+from evidencedesk.harness._running.shipping import pack, pack_agent, unpack_agent
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -35,7 +35,7 @@ def run_here(
     if isolate:
         from evidencedesk.harness._running.worker import Worker
 
-        packed = pack(agent, "the agent")
+        packed = pack_agent(agent)
         workers = [Worker(packed, timeout) for _ in range(concurrency)]
         callers = list(workers)
     try:
@@ -98,7 +98,7 @@ def run_on(
     # One dead process breaks that pool for every other trial.
     isolate = isolate or isinstance(executor, ProcessPoolExecutor)
     in_process = isinstance(executor, ThreadPoolExecutor) and not isolate
-    setup = None if in_process else (uuid4().hex, pack(agent, "the agent"), timeout, isolate)
+    setup = None if in_process else (uuid4().hex, pack_agent(agent), timeout, isolate)
     done: SimpleQueue[Future[Attempt]] = SimpleQueue()
     pending: dict[Future[Attempt], Job] = {}
     remaining = iter(jobs)
@@ -140,7 +140,7 @@ def _attempt_there(setup: tuple[str, bytes, float | None, bool], job: bytes, lab
         _remote.call = (
             Worker(packed_agent, timeout)
             if isolate
-            else partial(attempt, pickle.loads(packed_agent))
+            else partial(attempt, unpack_agent(packed_agent))
         )
         _remote.run_id = run_id
     result: Attempt = _remote.call(*pickle.loads(job))

@@ -1,47 +1,130 @@
 """From an attempt to a row. Only a well-formed answer that meets every check is a pass."""
 
-from collections.abc import Mapping
-from typing import Any
+import inspect
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any, NamedTuple
 
-from evidencedesk.harness._record.reply import Reply, describe_error, sketch
+from evidencedesk._common.plain import describe_error, sketch
+from evidencedesk._common.preview import cut
+from evidencedesk._common.trace import Step
+from evidencedesk.harness._record.reply import Reply
 from evidencedesk.harness._record.task import Case, Task
-from evidencedesk.harness._record.trial import Trial
-from evidencedesk.harness._running.attempt import Attempt, private_copy, server_away
+from evidencedesk.harness._record.trial import Notes, Trial
+from evidencedesk.harness._running.attempt import Attempt, private_copy
+from evidencedesk.harness._running.crashes import outcome_of, traceback_of
 from evidencedesk.harness._running.validation import parse_reply
 
-
-def score(task: Task, case: Case, trial: int, attempt: Attempt) -> Trial:
-    reply, outcome, detail, seconds, tokens = attempt
-    if reply is None:
-        return Trial(case.id, trial, outcome, detail, {}, None, tokens, seconds)
-    outcome, detail, checks = _judge(task, case, reply)
-    return Trial(case.id, trial, outcome, detail, checks, reply.output, tokens, seconds)
+_NOTE_CHARACTERS = 1000
 
 
-def _judge(task: Task, case: Case, reply: Reply) -> tuple[str, str, dict[str, bool]]:
-    answer, problems = parse_reply(reply, task.spec)
-    if problems:
-        return "malformed", "; ".join(problems), {}
-    try:
-        checks = check_scores(task.scorer(answer, private_copy(case.truth), task.spec))
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:
-        return "unavailable" if server_away(error) else "scorer_error", describe_error(error), {}
-    if all(checks.values()):
-        return "pass", "", checks
-    return "wrong", "failed: " + ", ".join(name for name in checks if not checks[name]), checks
+class Scored(NamedTuple):
+    outcome: str
+    detail: str
+    checks: dict[str, bool]
+    notes: Notes
+    traceback: str = ""
+
+
+class Scoring:
+    """A task's scorer, called with the arguments that it names."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        try:
+            parameters = list(inspect.signature(task.scorer).parameters.values())
+        except ValueError:
+            parameters = []
+        # The first three are the result, the truth and the spec, whatever they are called.
+        self.extras = [
+            p.name
+            for place, p in enumerate(parameters)
+            if p.name in ("input", "trace") and (place >= 3 or p.kind is p.KEYWORD_ONLY)
+        ]
+
+    def call(self, answer: Any, case: Case, trace: Sequence[Step] = ()) -> Any:
+        scorer, truth, spec = self._task.scorer, private_copy(case.truth), self._task.spec
+        if not self.extras:
+            return scorer(answer, truth, spec)
+        offered = {"input": case.input, "trace": list(trace)}
+        return scorer(answer, truth, spec, **{k: private_copy(offered[k]) for k in self.extras})
+
+    def verdict(self, case: Case, reply: Reply, trace: Sequence[Step]) -> Scored:
+        if reply.hit_token_limit and self._task.spec.output is str:
+            return Scored("limit", "the model stopped at its token limit", {}, {})
+        answer, problems = parse_reply(reply, self._task.spec)
+        if problems:
+            return Scored("malformed", "; ".join(problems), {}, {})
+        try:
+            checks, notes = read_scores(self.call(answer, case, trace))
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            outcome = outcome_of(error, "scorer_error")
+            return Scored(outcome, describe_error(error), {}, {}, str(traceback_of(error)))
+        if all(checks.values()):
+            return Scored("pass", "", checks, notes)
+        failed = ", ".join(name for name in checks if not checks[name])
+        return Scored("wrong", f"failed: {failed}", checks, notes)
+
+    def row(self, case: Case, trial: int, attempt: Attempt, verdict: Scored | None = None) -> Trial:
+        reply, outcome, detail, seconds, tokens, trace, traceback = attempt
+        if reply is None:
+            return Trial(
+                case.id,
+                trial,
+                outcome,
+                detail,
+                {},
+                None,
+                tokens,
+                seconds,
+                trace,
+                {},
+                str(traceback),
+            )
+        outcome, detail, checks, notes, traceback = verdict or self.verdict(case, reply, trace)
+        return Trial(
+            *(case.id, trial, outcome, detail, checks, reply.output, tokens, seconds),
+            *(trace, notes, traceback, reply.problem, reply.hit_token_limit),
+        )
 
 
 def check_scores(scores: Any) -> dict[str, bool]:
     """A scorer's return value as plain checks. Truthiness is not used: NaN and "no" are truthy."""
+    return read_scores(scores)[0]
+
+
+def read_scores(scores: Any) -> tuple[dict[str, bool], Notes]:
+    """The checks, and the notes of those that have one."""
     if not (type(scores) is dict or isinstance(scores, Mapping)) or not scores:
         raise ValueError(f'a scorer must return {{"check name": bool}}, not {sketch(scores)}')
-    checks = {}
-    for name, value in scores.items():
-        if type(value) is not bool and getattr(value, "shape", None) == ():
-            value = value.item()
+    checks: dict[str, bool] = {}
+    notes: Notes = {}
+    for name, given in scores.items():
+        value, note = (given, None) if type(given) is bool else _verdict_and_note(given)
         if type(value) is not bool or not isinstance(name, str):
-            raise ValueError(f"the check {name!r} must be True or False, not {sketch(value)}")
+            raise ValueError(
+                f"the check {name!r} must be True or False, alone or with a note as in "
+                f'(False, "3 km too deep"); got {sketch(given)}'
+            )
         checks[name] = value
-    return checks
+        if note is not None and note != "":
+            notes[name] = note
+    return checks, notes
+
+
+def _verdict_and_note(value: Any) -> tuple[Any, str | float | None]:
+    note: Any = None
+    if isinstance(value, tuple) and len(value) == 2:
+        value, note = value
+    if hasattr(value, "ok") and hasattr(value, "reason"):
+        value, note = value.ok, value.reason if note is None else note
+    value, note = (x.item() if getattr(x, "shape", None) == () else x for x in (value, note))
+    if note is None or isinstance(note, str):
+        return value, note and cut(note, _NOTE_CHARACTERS)
+    if isinstance(note, bool) or not isinstance(note, Real):  # (True, False) is two checks.
+        return None, None
+    # Six digits: the last ones of a computed number differ between machines.
+    return value, float(f"{float(note):.6g}") if math.isfinite(note) else str(note)

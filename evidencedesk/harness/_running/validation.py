@@ -3,12 +3,13 @@
 import json
 from typing import Any
 
-from evidencedesk._common.json_text import find_json
+from evidencedesk._common.json_text import after_reasoning, find_json, opens_with_json
+from evidencedesk._common.plain import describe_error, plain, sketch
 from evidencedesk._common.validation import place_and_message
-from evidencedesk.harness._record.reply import Reply, capture, describe_error, plain, sketch
+from evidencedesk.harness._record.reply import Reply, capture
 from evidencedesk.harness._record.task import Spec
 
-Parsed = tuple[dict[str, Any] | None, list[str]]
+Parsed = tuple[Any, list[str]]
 
 _MOST_PROBLEMS = 10
 _encode = json.JSONEncoder(check_circular=False).encode
@@ -20,7 +21,7 @@ def validate_result(result: Any, spec: Spec) -> list[str]:
 
 
 def parse_result(result: Any, spec: Spec) -> Parsed:
-    """`(answer as a plain dict, [])`, or `(None, problems)`. It never raises."""
+    """Read a reply: `(the answer as a dict or text, [])`, or `(None, problems)`. Never raises."""
     try:
         reply = capture(result)
     except Exception as error:
@@ -30,12 +31,26 @@ def parse_result(result: Any, spec: Spec) -> Parsed:
 
 def parse_reply(reply: Reply, spec: Spec) -> Parsed:
     answer, problems = (None, [reply.problem]) if reply.problem else _parse(reply.output, spec)
+    if reply.hit_token_limit and not problems and not opens_with_json(str(reply.output)):
+        answer, problems = None, ["the reply was cut off, so its JSON may not be its last word"]
     if problems and reply.hit_token_limit:
         problems.append("the model stopped at its token limit")
     return answer, problems
 
 
+def _parse_text(value: Any) -> Parsed:
+    if not isinstance(value, str | int | float):
+        return None, [f"expected text, got {sketch(value)}"]
+    try:
+        text = after_reasoning(str(value)).strip()
+    except ValueError as error:
+        return None, [str(error)]
+    return (text, []) if text else (None, ["the reply is empty"])
+
+
 def _parse(value: Any, spec: Spec) -> Parsed:
+    if spec.output is str:
+        return _parse_text(value)
     if isinstance(value, str):
         keys = [field.alias or name for name, field in spec.output.model_fields.items()]
         try:
@@ -54,7 +69,7 @@ def _check_schema(value: dict[str, Any], spec: Spec) -> Parsed:
     extra = None if model.model_config.get("extra") == "allow" else "forbid"
     try:
         # As JSON, because strict JSON takes a date or an enum as text, yet never True as 1.
-        valid = model.__pydantic_validator__.validate_json(_encode(value), strict=True, extra=extra)  # type: ignore[arg-type]
+        valid = model.__pydantic_validator__.validate_json(_encode(value), strict=True, extra=extra)
         return model.__pydantic_serializer__.to_python(valid), []
     except Exception as error:
         if not hasattr(error, "errors"):

@@ -17,9 +17,10 @@ from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import IO, Any
 
-from evidencedesk.harness._record.reply import describe_error
+from evidencedesk._common.plain import describe_error
+from evidencedesk._common.trace import Step, tokens_in
 from evidencedesk.harness._running.attempt import Attempt, attempt
-from evidencedesk.harness._running.shipping import pack
+from evidencedesk.harness._running.shipping import pack, unpack_agent
 
 _LOADING_SECONDS = 600
 _ORPHAN_GRACE_SECONDS = 10
@@ -55,7 +56,7 @@ class Worker:
             self.close()
             raise ValueError(f"The agent could not be loaded in its own process ({loaded}).")
         started = monotonic()
-        message = child.receive(self._timeout)
+        message, trace = self._await_attempt(child, started)
         if isinstance(message, Attempt):
             return message
         seconds = monotonic() - started
@@ -63,9 +64,22 @@ class Worker:
         if message == _INTERRUPTED:
             raise KeyboardInterrupt
         if message == _LATE:
-            return Attempt(None, "timeout", f"stopped after {self._timeout:g} s", seconds)
-        detail = f"the agent's process ended with exit code {child.process.returncode}"
-        return Attempt(None, "crashed", detail, seconds)
+            failure = "timeout", f"stopped after {self._timeout:g} s"
+        else:
+            code = child.process.returncode
+            failure = "crashed", f"the agent's process ended with exit code {code}"
+        return Attempt(None, *failure, seconds, tokens_in(trace), trace)
+
+    def _await_attempt(self, child: "_Child", started: float) -> tuple[Any, tuple[Step, ...]]:
+        """Steps arrive as they happen, so that they outlive the child."""
+        steps: list[Step] = []
+        while True:
+            left = None if self._timeout is None else started + self._timeout - monotonic()
+            message = child.receive(left)
+            if type(message) is not tuple:
+                return message, tuple(steps)
+            place, step = message
+            steps[place : place + 1] = [step]
 
     def close(self) -> None:
         child, self._child = self._child, None
@@ -92,7 +106,7 @@ class _Child:
             _send(self.process.stdin, message)
 
     def receive(self, seconds: float | None) -> Any:
-        deadline = monotonic() + (seconds or float("inf"))
+        deadline = monotonic() + (float("inf") if seconds is None else seconds)
         while (left := deadline - monotonic()) > 0:
             # A process that the agent forked can hold the pipe open after the worker dies.
             dead = self.process.poll() is not None
@@ -151,7 +165,7 @@ def serve() -> None:
     packed_agent, timeout = inbox.get()
     try:
         _loading_agent.set()
-        agent = pickle.loads(packed_agent)
+        agent = unpack_agent(packed_agent)
         _loading_agent.clear()
         while (job := inbox.get()) != _ENDED:
             given, seed = pickle.loads(job)
@@ -159,7 +173,7 @@ def serve() -> None:
             if timeout:  # Ends an agent that holds the GIL, should the parent be killed first.
                 wait = timeout + _ORPHAN_GRACE_SECONDS
                 faulthandler.dump_traceback_later(wait, exit=True, file=nowhere)
-            result = attempt(agent, given, seed)
+            result = attempt(agent, given, seed, lambda *step: _send(replies, step))
             faulthandler.cancel_dump_traceback_later()
             sys.stdout.flush()
             _send(replies, result)
