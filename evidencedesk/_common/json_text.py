@@ -28,7 +28,8 @@ def find_json(text: str, keys: Collection[str] = ()) -> Any:
             last_answer = last_answer if answers[-1].keys().isdisjoint(keys) and keys else end
         except json.JSONDecodeError as error:
             faults.append(f"the JSON is not valid ({error.msg})" if closed else _CUT_OFF)
-            if answers and not closed:
+            # A reply that opens with its answer may trail off, until another value begins.
+            if answers and not closed and (":" in candidate or not opens_with_json(text)):
                 raise ValueError(_CUT_OFF) from None
     relevant = [answer for answer in answers if not answer.keys().isdisjoint(keys)]
     if not relevant and faults:

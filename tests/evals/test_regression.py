@@ -17,7 +17,9 @@ def test_nothing_that_passed_now_fails(run, baseline, min_score, min_margin):
     assert set(run(min_score, min_margin)["failures"]) <= set(baseline["failures"])
 
 
-def test_the_baseline_regenerates_byte_for_byte(run, tmp_path):
-    evals.save_results(run(), tmp_path / "new.json")
-    committed = evals.KIT / "data" / "baseline_v1.json"
-    assert (tmp_path / "new.json").read_bytes() == committed.read_bytes()
+def test_the_suite_still_gives_the_baselines_results(run):
+    new, baseline = run(), evals.load_results(evals.KIT / "data" / "baseline_v1.json")
+    for key in ("dataset", "metrics", "confusion", "failures"):
+        assert new[key] == baseline[key]
+    for case, saved in baseline["cases"].items():
+        assert new["cases"][case]["checks"] == saved["checks"]

@@ -64,7 +64,7 @@ def test_a_journal_cut_anywhere_resumes_to_the_same_run(echo_task, journal):
     for end in [*range(20), *range(20, len(content), 7)]:
         journal.write_bytes(content[:end])
         assert evaluate(echo_task(2), right, journal=journal) == whole
-        assert journal.read_bytes().count(b"\n") == 5
+        assert journal.read_bytes().count(b'{"reply"') == 2
 
 
 def test_a_counting_agent_gives_five_outputs_and_resumes(echo_task, journal):
