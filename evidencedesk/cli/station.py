@@ -10,9 +10,17 @@ _PICTURES = (".png", ".pdf", ".svg")
 
 def command(
     file: Annotated[
-        Path, typer.Argument(help="Daily positions: .tenv3, .tenv, .pos, .mom or CSV.")
+        Path,
+        typer.Argument(help="Daily positions: .tenv3, .tenv, .pos, .mom, CSV or columns of text."),
     ],
     unit: Annotated[str | None, typer.Option(help="m, cm or mm, if the file states none.")] = None,
+    columns: Annotated[
+        str | None,
+        typer.Option(
+            help="The file's columns in order, as in date,north,east,up, with - for one to skip. "
+            "Or by heading, as in date=Fecha,north=Norte."
+        ),
+    ] = None,
     steps: Annotated[
         Path | None, typer.Option(help="NGL's steps.txt, to say what each step matches.")
     ] = None,
@@ -37,7 +45,7 @@ def command(
     picture = plot or Path(f"{file.name}.fit.png")
     if picture.suffix.lower() not in _PICTURES:
         raise ValueError(f"--plot needs a name that ends in .png, .pdf or .svg, not {picture}.")
-    report = report_station(file, unit, steps, station)
+    report = report_station(file, unit, steps, station, columns=columns)
     if as_json:
         print_json(report.to_dict())
     else:

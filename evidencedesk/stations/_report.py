@@ -1,11 +1,11 @@
 """The reference fit of a real station's file, as tables, as JSON and as a figure."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evidencedesk._common.display import Table, inert
+from evidencedesk._common.display import Table, inert, listed
 from evidencedesk._common.files import StrPath
 from evidencedesk.plotting import GREEN, GREY, RED
 from evidencedesk.stations._step_catalogue import NEAR_DAYS, Event, matches, read_events
@@ -16,12 +16,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SHORT_YEARS = 2.5
+_NOTABLE_MM_YR = 1.0
 _NOISE = ("white_mm", "flicker_mm", "random_walk_mm")
 
 
 @dataclass(frozen=True, repr=False)
 class StationReport:
-    """A fit for each component in `fits`: east, north, up, or disp where the file names none."""
+    """The result of `report_station`: a fit for each component (east, north, up, or disp)."""
 
     name: str
     fits: Mapping[str, Fit]
@@ -64,6 +65,7 @@ class StationReport:
             [
                 "component",
                 "mm/yr (95%)",
+                "robust mm/yr",
                 "white",
                 "flicker",
                 "walk",
@@ -75,6 +77,7 @@ class StationReport:
                 [
                     component,
                     f"{fit.velocity_mm_yr:.2f} ± {1.96 * fit.velocity_sigma_mm_yr:.2f}",
+                    "-" if (robust := fit.robust_velocity_mm_yr) is None else f"{robust:.2f}",
                     *(f"{getattr(fit, size):.1f}" for size in (*_NOISE, "detectable_step_mm")),
                     len(fit.series),
                     fit.series["outlier"].sum(),
@@ -82,7 +85,10 @@ class StationReport:
                 for component, fit in self.fits.items()
             ],
             self._warnings(),
-            ["Noise is in mm, as is the detectable step: one that is found half the time."],
+            [
+                "The robust velocity is the median of one-year differences. It needs 3 years.",
+                "Noise is in mm, as is the detectable step: one that is found half the time.",
+            ],
         )
         rows = [
             [component, *_step_cells(step), *([] if self._events is None else [self._cause(step)])]
@@ -112,15 +118,19 @@ class StationReport:
             warnings.append(
                 f"Under {_SHORT_YEARS} years, seasons and velocity are hard to separate."
             )
+        warnings += (f"{name}: {text}" for name, fit in self.fits.items() if (text := _doubt(fit)))
         if self._events == []:
             warnings.append(f"The steps file has no row for {self.name}. Check the station's name.")
         return warnings
 
     def _fit_to_dict(self, fit: Fit) -> dict[str, Any]:
+        robust = fit.robust_velocity_mm_yr
         return {
             **_rounded(
                 fit, "velocity_mm_yr", "velocity_sigma_mm_yr", *_NOISE, "detectable_step_mm"
             ),
+            "robust_velocity_mm_yr": robust and round(robust, 3),
+            "step_limit_reached": fit.step_limit_reached,
             "days": len(fit.series),
             "outliers": int(fit.series["outlier"].sum()),
             "steps": [self._step_to_dict(step) for step in fit.steps],
@@ -139,10 +149,19 @@ class StationReport:
 
 
 def report_station(
-    path: StrPath, unit: str | None = None, steps: StrPath | None = None, name: str | None = None
+    path: StrPath,
+    unit: str | None = None,
+    steps: StrPath | None = None,
+    name: str | None = None,
+    *,
+    columns: str | Sequence[str] | None = None,
 ) -> StationReport:
-    """Fit each component of a station file. `steps` is NGL's steps.txt, and `name` the station."""
-    positions = read_station(path, unit)
+    """Fit the velocity, steps and noise of each component in a station file.
+
+    `unit` and `columns` are as in `read_station`. `steps` is NGL's steps.txt, and `name` is the
+    station's name in it.
+    """
+    positions = read_station(path, unit, columns=columns)
     events = None
     if steps is not None:
         name, events = read_events(steps, name, path)
@@ -156,7 +175,33 @@ def report_station(
             skipped.append(f"{component} was not fitted. {error}")
     if not fits:
         raise ValueError(f"{path}: {skipped[0]}")
+    if unread := positions.attrs.get("unread_columns"):
+        skipped.append(
+            f"These columns were not read: {listed(unread)}. If one is a position, name the "
+            "columns with --columns."
+        )
     return StationReport(name or Path(path).name, fits, events, tuple(skipped))
+
+
+def _doubt(fit: Fit) -> str:
+    """Why the fitted velocity should not be trusted, if there is a reason."""
+    if fit.step_limit_reached:
+        return (
+            "the search stopped at its limit of 40 steps, so steps are missing and the velocity "
+            "and its interval are not reliable. Fit a shorter part of the record."
+        )
+    if (robust := fit.robust_velocity_mm_yr) is None:
+        return ""
+    # So many steps are usually a signal that the model lacks, and then its interval is wrong too.
+    crowded = len(fit.steps) > max(3, _years(fit).iloc[-1] / 3)
+    allowed = max(_NOTABLE_MM_YR, 0 if crowded else 1.96 * fit.velocity_sigma_mm_yr)
+    if abs(fit.velocity_mm_yr - robust) <= allowed:
+        return ""
+    return (
+        f"the fitted velocity, {fit.velocity_mm_yr:.1f} mm/yr, disagrees with the robust one, "
+        f"{robust:.1f}. False steps, as from seasons that change size, bend the first; long "
+        "afterslip bends the second. Look at the figure before you use either."
+    )
 
 
 def _rounded(source: object, *names: str) -> dict[str, float]:

@@ -11,6 +11,7 @@ from mlgeo_synth._gnss import DAYS_PER_YEAR, Floats
 
 MIN_DAYS = 60
 MAX_YEARS = 100
+_ROBUST_YEARS = 3  # In less, one step can be inside most of the one-year differences.
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Fit:
-    """What `fit_series` found. The noise amplitudes mean what they do in `gnss_series`."""
+    """The result of `fit_series`. The noise amplitudes mean what they do in `gnss_series`."""
 
     velocity_mm_yr: float
     velocity_sigma_mm_yr: float
@@ -40,6 +41,10 @@ class Fit:
     """A step of this size, on a typical day, would be found half the time."""
     series: pd.DataFrame = field(repr=False, compare=False)
     """The observed days: `date`, `disp_mm`, the fitted `model_mm`, and an `outlier` flag."""
+    robust_velocity_mm_yr: float | None = None
+    """The median of one-year differences, which needs no model. None for a short record."""
+    step_limit_reached: bool = False
+    """Whether the search stopped at its limit of 40 steps. The velocity is then not reliable."""
 
 
 def fit_series(frame: pd.DataFrame) -> Fit:
@@ -70,7 +75,20 @@ def fit_series(frame: pd.DataFrame) -> Fit:
         random_walk_mm=random_walk,
         detectable_step_mm=_detectable_step(model),
         series=series.assign(model_mm=origin + curve[day], outlier=~seen[day]),
+        robust_velocity_mm_yr=_robust_velocity(daily_mm),
+        step_limit_reached=model.step_limit_reached,
     )
+
+
+def _robust_velocity(daily_mm: Floats) -> float | None:
+    """Seasons cancel in a one-year difference, and the median ignores the few that span a step."""
+    changes = daily_mm[365:] - daily_mm[:-365]
+    changes = changes[np.isfinite(changes)] * DAYS_PER_YEAR / 365
+    if len(daily_mm) < _ROBUST_YEARS * 365 or len(changes) < MIN_DAYS:
+        return None
+    # As in MIDAS, take the median again without the differences beyond two sigmas.
+    distance = np.abs(changes - np.median(changes))
+    return float(np.median(changes[distance <= 2 * 1.4826 * np.median(distance)]))
 
 
 def _detectable_step(model: Model) -> float:
@@ -96,7 +114,7 @@ def _step(model: Model, step: Term, start: pd.Timestamp, daily_mm: Floats) -> St
 
 
 def _observed(frame: pd.DataFrame) -> pd.DataFrame:
-    """The rows with a position, in date order, or an error that says what to mend."""
+    """The rows with a position, in date order, or an error that says what to fix."""
     columns = list(getattr(frame, "columns", []))
     if columns.count("date") != 1 or columns.count("disp_mm") != 1:
         raise ValueError(

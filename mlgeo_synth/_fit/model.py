@@ -39,6 +39,7 @@ class Model:
         self._steady_shapes = steady_shapes(self.n_days)
         whitened = noise.whiten(np.vstack([daily_mm, self._steady_shapes]))
         self._data, self._steady = whitened[0], whitened[1:]
+        self.step_limit_reached = False
         self._cache: dict[Term, Floats] = {}
         self.fit(terms)
 

@@ -35,6 +35,7 @@ def search(daily_mm: Floats) -> Model:
     model = Model(daily_mm, Noise(guess, _trusted(daily_mm, least_sigma)), [])
     amplitudes = model.noise.estimate(model.residual, model.basis)
     tried: set[Term] = set()
+    full = False
     for turn in range(_MAX_TURNS):
         # A step is filed after any outliers beside it. Left there, it would keep them outliers.
         moved = {step.day: step_window(daily_mm, model, step)[1] for step in model.steps()}
@@ -49,10 +50,12 @@ def search(daily_mm: Floats) -> Model:
         _prune(model)
         if turn < _MAX_TURNS - 2:  # The last turns only judge what is still on trial.
             _add_terms(model, tried)
+            full = len(model.steps()) >= MAX_STEPS
         amplitudes = model.noise.estimate(model.residual, model.basis)
         drift = np.log(amplitudes**2 @ model.noise.shapes / model.noise.spectrum)
         if model.terms == terms and np.abs(drift).max() < 0.2:
             break
+    model.step_limit_reached = full
     return model
 
 

@@ -1,6 +1,7 @@
 """Real stations' daily positions, from the providers' layouts and from spreadsheets."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,19 +9,27 @@ import pandas as pd
 
 from mlgeo_synth._stations.cells import COLUMNS, MM_PER_UNIT, Positions
 from mlgeo_synth._stations.providers import read_provider_layout
-from mlgeo_synth._stations.tables import read_table
+from mlgeo_synth._stations.tables import read_named_columns, read_table
 
 MAX_MEGABYTES = 20
 
 
-def read_station(path: str | os.PathLike[str], unit: str | None = None) -> pd.DataFrame:
-    """A station's `date` and whichever of `east_mm`, `north_mm` and `up_mm` its file has.
+def read_station(
+    path: str | os.PathLike[str],
+    unit: str | None = None,
+    *,
+    columns: str | Sequence[str] | None = None,
+) -> pd.DataFrame:
+    """Read a GNSS station's file as a table of `date`, `east_mm`, `north_mm` and `up_mm`.
 
-    Reads NGL `.tenv3` and `.tenv`, GAGE `.pos`, Hector `.mom` and CSV. A series that names no
-    direction comes back as `disp_mm`. Rows are in date order, days without a position are left
-    out, and positions keep the file's origin.
+    Reads NGL `.tenv3` and `.tenv`, GAGE `.pos`, Hector `.mom` and CSV. Only the components in
+    the file come back, and one with no direction is `disp_mm`. Rows are in date order, days
+    without a position are left out, and positions keep the file's origin.
 
     `unit` ("m", "cm" or "mm") is for a file that states none. It is never guessed.
+
+    `columns` is for any other layout. Name the columns in order, with "-" for one to skip
+    ("date,-,-,north,east,up"), or by their headings ("date=Fecha,north=Norte").
     """
     if unit is not None:
         unit = str(unit).strip().lower()
@@ -29,8 +38,14 @@ def read_station(path: str | os.PathLike[str], unit: str | None = None) -> pd.Da
     file = Path(path)
     try:
         lines = _read_lines(file)
-        positions = read_provider_layout(lines, file.suffix.lower()) or read_table(lines)
-        return _one_row_a_day(_in_millimetres(positions, unit))
+        if columns is not None:
+            positions = read_named_columns(lines, columns)
+        else:
+            positions = read_provider_layout(lines, file.suffix.lower()) or read_table(lines)
+        station = _one_row_a_day(_in_millimetres(positions, unit))
+        if positions.unread:
+            station.attrs["unread_columns"] = list(positions.unread)
+        return station
     except ValueError as error:
         joint = ", " if str(error).startswith("line") else ": "
         raise ValueError(f"{path}{joint}{error}") from None

@@ -25,6 +25,7 @@ class Positions:
     dates: pd.Series
     values: dict[str, pd.Series]
     units: dict[str, str | None]
+    unread: tuple[str, ...] = ()  # Headings that could be a missing component's.
 
 
 def _refuse(cells: pd.Series, bad: pd.Series, problem: str) -> NoReturn:
@@ -101,7 +102,7 @@ def parse_dates(cells: pd.Series) -> pd.Series:
             cells,
             serial,
             "could be a spreadsheet's day number or a Modified Julian Day. "
-            "Format the column as dates, or head it MJD.",
+            "Format the column as dates, or name it mjd in its heading or in --columns.",
         )
     text = (
         cells.str.replace(_TIME_OF_DAY, "", regex=True)

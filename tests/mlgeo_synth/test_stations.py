@@ -91,6 +91,65 @@ def test_a_doubtful_file_is_refused_with_its_cause(read, text, message):
         read(text)
 
 
+@pytest.mark.parametrize(
+    ("text", "columns", "unit"),
+    [
+        # As JPL's .series: east comes first, and sigmas follow.
+        ("2020.0342 0.0015 1.003 0.001\n2020.0369 -0.00225 1.0045 0.001", "date,east,north", "m"),
+        # As SOPAC's .neu: the year and its day stand before the positions.
+        (
+            "# Site: test\n#Dec Yr Yr DayOfYr N E\n2020.0342 2020 13 1003 1.5\n"
+            "2020.0369  2020  14\t1004.5 -2.25\n",
+            "date,-,-,north,east",
+            "mm",
+        ),
+        ("58861,1003,1.5\n58862,1004.5,-2.25", ["mjd", "north_mm", "east_mm"], None),
+        ("2020 1 13 1.5 1003\n2020 1 14 -2.25 1004.5", "year,month,day,east,north", "mm"),
+        (
+            "Estación 2020;;\nFecha;Norte (m);Este (m)\n13.01.2020;1,003;0,0015\n"
+            "14.01.2020;1,0045;-0,00225\n;;",
+            "Date, North, East",
+            None,
+        ),
+        (
+            "站,北,日期,东\nA,1003,2020-01-13,1.5\nA,1004.5,2020-01-14,-2.25",
+            "date=日期,east=东,north=北",
+            "mm",
+        ),
+    ],
+)
+def test_named_columns_read_any_other_layout(read, text, columns, unit):
+    with pytest.raises(ValueError, match="--columns"):
+        read(text, unit=unit)
+    pd.testing.assert_frame_equal(read(text, columns=columns, unit=unit), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "message"),
+    [
+        ("2020.0342 2020 13 1003 1.5", "date,north,east,up", "north holds the year"),
+        ("date,east,north\n2020-01-13,1,2", "date,north,east", "north where the file has 'east'"),
+        ("2020-01-13,1,2", "date,north,east,up", "3 cells, but --columns names 4"),
+        ("2020-01-13,oops\n2020-01-14,1", "date,north", "line 1: 'oops'"),
+        ("2020-01-13 1 2\n2020-01-14 1", "date,north,east", "line 2: 2 cells"),
+        ("1,2020-01-13", "date,north", "no row with a date in column 1"),
+        ("2020-01-13,1,2", "date,north,north", "two columns are named north"),
+        ("2020-01-13,1", "Fecha,Norte", "has 'Fecha'"),
+        ("2020-01-13,1", "north,east", "needs a date"),
+        ("t,n\n2020-01-13,1", "date=t,north=y", "no row has each of these headings"),
+    ],
+)
+def test_columns_that_do_not_fit_the_file_are_refused(read, text, columns, message):
+    with pytest.raises(ValueError, match=message):
+        read(text, columns=columns, unit="mm")
+
+
+@pytest.mark.parametrize("header", ["t,n,e", "date,value,height", "epoch,east_mm,north_mm"])
+def test_an_undocumented_heading_is_not_guessed(read, header):
+    with pytest.raises(ValueError, match="--columns"):
+        read(f"{header}\n2020-01-13,1,2", unit="mm")
+
+
 def test_the_size_limit(read, monkeypatch):
     monkeypatch.setattr(_stations, "MAX_MEGABYTES", 0.001)
     with pytest.raises(ValueError, match="the limit is"):

@@ -1,7 +1,9 @@
 import json
 
+import numpy as np
 import pytest
 
+from evidencedesk.stations import report_station
 from mlgeo_synth import gnss_series
 
 STEPS = """\
@@ -50,6 +52,46 @@ def test_bad_input_is_named(cli, station, arguments, message):
     result = cli("station", *arguments)
     assert result.code == 2
     assert message in result.err
+
+
+def report_on(tmp_path, series):
+    series[["date", "disp_mm"]].to_csv(tmp_path / "made.csv", index=False)
+    return report_station(tmp_path / "made.csv").to_dict()
+
+
+def test_seasons_that_change_size_give_a_warning_and_a_sound_robust_velocity(tmp_path):
+    """Constructed: a sharp yearly swing of varying size, which stops after twelve years."""
+    series = gnss_series(19, velocity_mm_yr=21.4, annual_mm=0, seed=1)
+    year, phase = np.divmod(series.index / 365.25, 1)
+    sizes = np.random.default_rng(1).uniform(5, 20, 19) * (np.arange(19) < 12)
+    series["disp_mm"] -= sizes[year.astype(int)] * phase
+    report = report_on(tmp_path, series)
+    fit = report["components"]["disp"]
+    assert abs(fit["velocity_mm_yr"] - 21.4) > 2
+    assert fit["robust_velocity_mm_yr"] == pytest.approx(21.4, abs=0.7)
+    assert "disagrees with the robust one" in report["warnings"][0]
+
+
+def test_a_record_that_the_model_fits_has_no_warning(tmp_path):
+    report = report_on(tmp_path, gnss_series(eq_day=1500, postseismic_mm=0))
+    assert report["warnings"] == []
+    assert report["components"]["disp"]["robust_velocity_mm_yr"] == pytest.approx(12, abs=0.7)
+
+
+def test_it_says_when_it_stops_at_its_limit_of_steps(tmp_path):
+    series = gnss_series(8, velocity_mm_yr=10)
+    series["disp_mm"] += 30 * (series.index // 55)
+    assert "limit of 40 steps" in report_on(tmp_path, series)["warnings"][0]
+
+
+def test_a_column_that_is_not_read_is_named_and_can_be_asked_for(cli, tmp_path):
+    series = gnss_series(1)[["date", "disp_mm", "trend_mm"]]
+    series.set_axis(["date", "east_mm", "height_mm"], axis=1).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    assert "not read: height_mm" in cli("station", tmp_path / "a.csv", "--no-plot").out
+    named = cli("station", tmp_path / "a.csv", "--columns", "date,east,up", "--json", "--no-plot")
+    assert list(json.loads(named.out)["components"]) == ["east", "up"]
 
 
 def test_a_real_antenna_change(cli, shared_data):
