@@ -9,8 +9,8 @@ from numbers import Real
 from typing import Any
 
 from evidencedesk._common.display import one_line
-from evidencedesk._common.model_calls import token_ledger
 from evidencedesk._common.plain import describe_error
+from evidencedesk._common.trace import Trace
 from evidencedesk.auditing._audited_task import Mode
 from evidencedesk.auditing._summary import is_text, summarise_run, summarise_task
 from evidencedesk.harness import check_scores, evaluate, fingerprint, parse_result
@@ -84,10 +84,9 @@ class _Responder:
             }
 
         before = state() if mode == "watch" else {}
-        ledger: list[Any] = []
-        outer = token_ledger.set(ledger)
-        outcome = _call(lambda: task.scorer(result, truth, spec))
-        token_ledger.reset(outer)
+        with Trace() as trace:
+            outcome = _call(lambda: task.scorer(result, truth, spec))
+        ledger = [step for step in trace.steps if step.kind == "model"]
         after = state() if before else {}
         if ledger and self.budget is None:
             self.budget, self.calls = _JUDGE_BUDGET, 0
