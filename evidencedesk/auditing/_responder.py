@@ -10,11 +10,12 @@ from typing import Any
 
 from evidencedesk._common.display import one_line
 from evidencedesk._common.plain import describe_error
-from evidencedesk._common.trace import Trace
+from evidencedesk._common.trace import Step, Trace
 from evidencedesk.auditing._audited_task import Mode
-from evidencedesk.auditing._summary import is_text, summarise_run, summarise_task
+from evidencedesk.auditing._summary import summarise_run, summarise_task
 from evidencedesk.harness import check_scores, evaluate, fingerprint, parse_result
 from evidencedesk.harness._running.attempt import private_copy
+from evidencedesk.harness._running.scoring import Scoring
 
 _JUDGE_BUDGET = 100
 _LEAST_BUDGET = 20
@@ -31,7 +32,8 @@ class _Responder:
     def __init__(self, task: Any, agent: Any, budget: int | None) -> None:
         self.task, self.agent, self.budget = task, agent, budget
         self.calls = 0
-        self.traces: dict[str, Any] = {}
+        self.extras: list[str] = []  # Which of `input` and `trace` the scorer names.
+        self.traces: dict[str, tuple[Step, ...]] = {}
 
     def respond(self, text: str) -> str:
         request = json.loads(text)
@@ -51,18 +53,23 @@ class _Responder:
         summary = summarise_task(self.task)
         if "problem" in summary:
             return summary
-        return summary | {"has_agent": self.agent is not None, "reads_trace": False}
+        self.extras = Scoring(self.task).extras
+        return summary | {
+            "has_agent": self.agent is not None,
+            "reads_trace": "trace" in self.extras,
+        }
 
     def _run(self) -> dict[str, Any]:
         try:
             run = evaluate(self.task, self.agent)
         except Exception as error:
             return {"problem": str(error) or type(error).__name__}
+        self.traces = {row.case: row.trace for row in run.rows}
         return {"run": summarise_run(run)}
 
     def _score(self, position: int, answer: Any, mode: Mode) -> dict[str, Any]:
         task, case = self.task, self.task.cases[position]
-        answer = answer["answer"] if is_text(task) else answer
+        answer = answer["answer"] if task.spec.output is str else answer
         parsed, problems = parse_result(answer, task.spec)
         if mode == "validate" or bool(problems) != (mode == "malformed"):
             return {"problems": problems}
@@ -72,6 +79,9 @@ class _Responder:
         spec = replace(
             task.spec, tolerances=_halved(tolerances) if mode == "half_tolerances" else tolerances
         )
+        steps = [] if mode == "no_steps" else list(self.traces.get(case.id, ()))
+        offered = {"input": case.input, "trace": steps}
+        extras = {name: private_copy(offered[name]) for name in self.extras}
 
         def state() -> dict[str, Any]:
             import numpy as np
@@ -84,11 +94,11 @@ class _Responder:
             }
 
         before = state() if mode == "watch" else {}
-        with Trace() as trace:
-            outcome = _call(lambda: task.scorer(result, truth, spec))
-        ledger = [step for step in trace.steps if step.kind == "model"]
+        with Trace() as own:
+            outcome = _call(lambda: task.scorer(result, truth, spec, **extras))
+        model_calls = sum(step.kind == "model" for step in own.steps)
         after = state() if before else {}
-        if ledger and self.budget is None:
+        if model_calls and self.budget is None:
             self.budget, self.calls = _JUDGE_BUDGET, 0
         self.calls += 1
         touched = [what for what in before if before[what] != after[what]]
@@ -96,7 +106,7 @@ class _Responder:
             "problems": problems,
             "called": True,
             "touched": touched,
-            "model_calls": len(ledger),
+            "model_calls": model_calls,
         }
 
 

@@ -5,15 +5,19 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from evidencedesk._common.display import inert, one_line
-from evidencedesk._common.plain import describe_error, plain, sketch
+from evidencedesk._common.plain import describe_error, plain
+from evidencedesk._common.preview import TABLE, cut, preview
 from evidencedesk.auditing._audited_task import MAX_CASES_PROBED, spread
-from evidencedesk.harness import Case, Run, Task, fingerprint
+from evidencedesk.harness import Case, Run, Step, Task, Trial, fingerprint
 
 _PREVIEW_CHARACTERS = 600
 _TEXT_CHARACTERS = 20_000
+_DETAILED_ROWS = 50
+_MOST_STEPS = 20
 _TEXT_SCHEMA = {"type": "object", "properties": {"answer": {"type": "string"}}}
 
 
@@ -30,8 +34,8 @@ def summarise_task(task: Any) -> dict[str, Any]:
             "name": one_line(spec.name),
             "version": one_line(spec.version),
             "text": str(spec.text or "")[:_TEXT_CHARACTERS],
-            "is_text": is_text(task),
-            "output": _TEXT_SCHEMA if is_text(task) else output.model_json_schema(),
+            "is_text": output is str,
+            "output": _TEXT_SCHEMA if output is str else output.model_json_schema(),
             "tolerances": {str(k): _small(v) for k, v in (spec.tolerances or {}).items()},
             "cases": [
                 _summarise_case(case, output, position in searched)
@@ -45,17 +49,25 @@ def summarise_task(task: Any) -> dict[str, Any]:
         }
 
 
-def is_text(task: Task) -> bool:
-    output: Any = task.spec.output
-    return output is str
-
-
 def summarise_run(run: Run) -> dict[str, Any]:
-    rows = [
-        replace(row, output=_small(row.output, 2_000), detail=row.detail[:_PREVIEW_CHARACTERS])
-        for row in run.rows
+    """The saved form of a run, in which only the first rows keep their steps and their case."""
+    rows = [_shortened(row, at < _DETAILED_ROWS) for at, row in enumerate(run.rows)]
+    return replace(
+        run, rows=rows, _cases=dict(islice(run._cases.items(), _DETAILED_ROWS))
+    ).to_dict()
+
+
+def _shortened(row: Trial, detailed: bool) -> Trial:
+    room, most = (1_000, _MOST_STEPS) if detailed else (100, 0)
+    steps = [
+        replace(step, input=_small(step.input, room), output=_small(step.output, room))
+        for step in row.trace[:most]
     ]
-    return replace(run, rows=rows).to_dict()
+    if more := len(row.trace) - len(steps):
+        steps.append(Step("tool", f"({more:,} more steps, not kept by the audit)"))
+    output, detail = _small(row.output, 2 * room), cut(row.detail, room)
+    traceback = row.traceback[-2 * room :]
+    return replace(row, output=output, detail=detail, trace=tuple(steps), traceback=traceback)
 
 
 def _summarise_case(case: Case, output: Any, search: bool) -> dict[str, Any]:
@@ -121,7 +133,18 @@ def _small(value: Any, most: int = 500) -> Any:
 
 
 def _preview(value: Any) -> str:
-    text = value if isinstance(value, str) else sketch(value)
+    short = preview(value, _PREVIEW_CHARACTERS)
+    text = value if isinstance(value, str) else _as_text(short)
     return inert(
         text if len(text) <= _PREVIEW_CHARACTERS else text[: _PREVIEW_CHARACTERS - 1] + "…"
     )
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, dict) and TABLE in value:
+        return f"<{value[TABLE]['rows']:,} rows of {', '.join(value[TABLE]['columns'])}>"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_as_text(part)}" for key, part in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_text, value))}]"
+    return f"{value:.6g}" if isinstance(value, float) else repr(value)

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from evidencedesk._common.display import one_line
 from evidencedesk._common.files import StrPath
 from evidencedesk._common.model_calls import CUT_OFF
+from evidencedesk._common.trace import traced_reply
 from evidencedesk.harness import Case, Spec, Task, evaluate, fingerprint, parse_result
 from evidencedesk.judging._pairs import Judgment, Pair
 from evidencedesk.judging._rubric import Check, Criterion, UnreadableVerdict
@@ -145,7 +146,7 @@ class Judge:
             json_schema=schema if self.constrain else None,
         )
         try:
-            response = self._client.complete(request)
+            response = traced_reply("judge", request, lambda: self._client.complete(request))
         except PromptTooLong as error:
             return None, f"(not asked) {error}"
         return _read_verdict(response, options), response.text

@@ -8,8 +8,10 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel, Field
 
-from evidencedesk import Case, Run, Spec, Task, audit, evaluate
+from evidencedesk import Case, Run, Spec, Task, audit, evaluate, steps
 from evidencedesk.harness import fingerprint
+from evidencedesk.judging import Check, Judge, Rubric
+from evidencedesk.llm import LLMResponse, Usage
 
 
 class Depth(BaseModel):
@@ -147,7 +149,7 @@ def test_the_measurements_are_bounded_json_with_the_run_in_them():
         return {"depth_m": 20 + 17.3 * 7 * given["echo"]} if given["echo"] else "x" * 10**5
 
     text = json.dumps(audit(task, agent).to_dict(), allow_nan=False)
-    assert len(text) < 30_000
+    assert len(text) < 40_000
     measured = json.loads(text)["measured"]
     assert measured["spec"]["tolerances"] == {"depth_m": 0.5}
     assert measured["spec"]["schema"] == Depth.model_json_schema()
@@ -240,3 +242,84 @@ def test_the_scorer_is_called_no_more_than_the_budget(budget):
     assert found.ok, found
     assert len(calls) == found.measured["scorer_calls"] <= budget
     assert f"budget of {budget}" in str(found)
+
+
+def test_a_scorer_that_calls_a_model_gets_a_stated_budget():
+    class ScriptedJudge:
+        calls = 0
+
+        def complete(self, request):
+            self.calls += 1
+            named = [city for city in CITIES if city in request.messages[-1].content]
+            right = len(named) == 1 and request.messages[-1].content.count(named[0]) == 2
+            return LLMResponse("yes" if right else "no", "scripted", Usage(0, 0))
+
+    client = ScriptedJudge()
+    rubric = Rubric([Check("right", "Is it that city?"), Check("only", "Is it the only one?")])
+    scorer = rubric.scorer(Judge(client), "city", ["city"])
+    found = audit(make_task(City, lambda n: {"city": CITIES[n]}, scorer))
+    assert [one.message for one in found.findings if not one.passed] == []
+    assert client.calls == found.measured["model_calls"] <= 2 * 100
+    assert f"budget of 100 (max_calls), and made {client.calls} model calls" in str(found)
+
+
+def with_steps(result, truth, spec, input, trace):
+    error = abs(result["depth_m"] - truth["depth_m"])
+    return {
+        "depth": (error <= spec.tolerances["depth_m"], error),
+        "sounded": steps.called(trace, "sound", echo=input["echo"]),
+        "no_errors": steps.no_errors(trace),
+    }
+
+
+def sounding_agent(given):
+    depth = 20 + 17.3 * 7 * min(given["echo"], 1)
+    steps.record_step("tool", "sound", given, depth)
+    return {"depth_m": depth}
+
+
+@pytest.mark.parametrize(("agent", "status"), [(None, "warning"), (sounding_agent, "pass")])
+def test_a_scorer_that_reads_the_input_and_the_trace_is_audited(agent, status):
+    found = audit(replace(SOUND, scorer=with_steps), agent)
+    assert found.ok, found
+    assert finding(found, "perfect_answer").status == status
+    assert found.measured["allowed"][0]["allowed"] == "±0.5"
+
+    def lax(result, truth, spec, input, trace):
+        return with_steps(result, truth, spec, input, trace) | {"depth": True}
+
+    assert finding(audit(replace(SOUND, scorer=lax), agent), "wrong_answers").status == "FAIL"
+
+
+def test_doing_nothing_is_scored_with_no_steps():
+    def scorer(result, truth, spec, trace):
+        acted = (
+            steps.called(trace, "alarm") if truth["found"] else steps.never_called(trace, "alarm")
+        )
+        return {"acted": acted, "said": result == truth}
+
+    def always_alarms(given):
+        steps.record_step("tool", "alarm")
+        return {"found": True}
+
+    found = audit(make_task(Flag, lambda n: {"found": n >= 5}, scorer), always_alarms)
+    assert found.measured["do_nothing"] == {"answer": {"found": False}, "passed": 5, "cases": 12}
+    assert "does nothing passes 5 of 12: 0.417 [0.193, 0.680]" in str(found)
+
+
+def test_a_scorer_that_raises_on_an_empty_trace_is_caught():
+    def scorer(result, truth, spec, trace):
+        return SOUND.scorer(result, truth, spec) | {"last": trace[-1].name == "sound"}
+
+    found = audit(replace(SOUND, scorer=scorer), sounding_agent)
+    assert "no steps" in finding(found, "never_raises").message and not found.ok
+
+
+@pytest.mark.parametrize("truth", [str, lambda city: [city, "x"], lambda city: {"answer": city}])
+def test_a_plain_text_task_is_audited(truth):
+    def task(same):
+        scorer = lambda r, t, s: {"same": same(r, t)}  # noqa: E731
+        return make_task(str, lambda n: truth(CITIES[n]), scorer)
+
+    assert all(one.passed for one in audit(task(lambda r, t: truth(r) == t)).findings)
+    assert finding(audit(task(lambda r, t: True)), "wrong_answers").status == "FAIL"
