@@ -11,7 +11,7 @@ from evidencedesk.harness._record import storage
 from evidencedesk.harness._record.run import Record
 from evidencedesk.harness._statistics import figures
 from evidencedesk.harness._statistics.rates import Rate
-from evidencedesk.harness._views import report
+from evidencedesk.harness._views import report, report_page, show
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,9 +44,16 @@ class Run(ShownAsTable, Record):
         """pass^k: all of k tries pass."""
         return figures.pass_all(self, k)
 
+    def show(self, case: str, trial: int | None = None) -> None:
+        """Display one case: its input and truth, and each trial's output, checks and steps.
+
+        It prints text in a terminal, and shows HTML in a notebook. `trial` picks one trial.
+        """
+        show.display(show.case_view(self, case, trial))
+
     def to_html(self) -> str:
         """The report: one self-contained page."""
-        return report.page(self._shareable)
+        return report_page.page(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The run as it is saved."""

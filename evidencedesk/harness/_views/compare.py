@@ -3,17 +3,18 @@
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from evidencedesk._common.display import ShownAsTable, Table, listed
+from evidencedesk._common.display import Table, listed
 from evidencedesk.harness._record.run import Record
 from evidencedesk.harness._statistics.figures import overall_rate
 from evidencedesk.harness._statistics.paired import paired_test
 from evidencedesk.harness._statistics.rates import SIGNIFICANT, Rate
+from evidencedesk.harness._views.compare_page import ShownAsPage
 from evidencedesk.harness._views.pairing import RunLike, left_out_note, on_same_cases, setup_changes
 from evidencedesk.harness._views.report import alerts
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(ShownAsTable):
+class Comparison(ShownAsPage):
     """The result of `compare`: two pass rates, and a paired test of their difference.
 
     `fixed` and `broken` are the cases whose pass rate rose and fell. `warnings` says when the spec
@@ -75,7 +76,7 @@ def compare(before: RunLike, after: RunLike, *, shared: bool = False) -> Compari
             *(f"After: {alert}" for alert in alerts(new)),
         ],
         left_out=left_out,
-    )
+    )._of({f"Before: {old.name}": old, f"After: {new.name}": new})
 
 
 def differences(before: Record, after: Record) -> dict[str, float]:

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from evidencedesk._common.display import ShownAsTable, Table, listed
+from evidencedesk._common.display import Table, listed
 from evidencedesk.harness._record.run import Record
 from evidencedesk.harness._statistics.figures import overall_rate, pass_all
 from evidencedesk.harness._statistics.paired import holm, sign_flip_test
 from evidencedesk.harness._statistics.rates import SIGNIFICANT, Rate
 from evidencedesk.harness._views.compare import differences, p_text
+from evidencedesk.harness._views.compare_page import ShownAsPage
 from evidencedesk.harness._views.pairing import RunLike, left_out_note, on_same_cases, setup_changes
 from evidencedesk.harness._views.report import alerts
 
@@ -41,7 +42,7 @@ class Pair:
 
 
 @dataclass(frozen=True, repr=False)
-class Ranking(ShownAsTable):
+class Ranking(ShownAsPage):
     """The result of `rank`: a row for each run, highest pass rate first, and a test of each pair.
 
     `k`, the k of pass^k, is the fewest trials that any case has.
@@ -121,7 +122,7 @@ def rank(
         warnings=([left_out_note(left_out, cases)] if left_out else []) + _warnings(named),
         left_out=left_out,
         shows_latency=latency,
-    )
+    )._of(named)
 
 
 def run_names(runs: Sequence[Record], labels: Sequence[str] = ()) -> list[str]:
