@@ -1,6 +1,7 @@
 """Specs, cases, running, statistics, comparison and reports. It knows no domain."""
 
 from evidencedesk._common.trace import Step
+from evidencedesk.harness._importing.import_run import import_run
 from evidencedesk.harness._record.fingerprint import dataset_fingerprint, fingerprint
 from evidencedesk.harness._record.task import Case, Spec, Task
 from evidencedesk.harness._record.trial import Trial
@@ -36,6 +37,7 @@ __all__ = [
     "evaluate",
     "fingerprint",
     "gate",
+    "import_run",
     "mean_rate",
     "measure_tolerance",
     "parse_result",

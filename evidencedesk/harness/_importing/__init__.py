@@ -1,0 +1,1 @@
+"""Runs that other tools recorded, read into a `Run`."""
