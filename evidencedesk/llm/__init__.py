@@ -1,12 +1,22 @@
 """Requests and replies, a client for OpenAI-compatible servers, and record and replay."""
 
-from evidencedesk._common.model_calls import ModelUnavailable
+from evidencedesk._common.model_calls import LimitReached, ModelUnavailable
 from evidencedesk._common.trace import count_tokens
 from evidencedesk.llm._agent import model_agent
 from evidencedesk.llm._client import ChatClient
 from evidencedesk.llm._context import PromptTooLong
 from evidencedesk.llm._live import live_client, run_live
-from evidencedesk.llm._messages import Client, LLMRequest, LLMResponse, Message, Usage, quote
+from evidencedesk.llm._messages import (
+    Client,
+    LLMRequest,
+    LLMResponse,
+    Message,
+    ToolCall,
+    ToolCallsUnsupported,
+    ToolMessage,
+    Usage,
+    quote,
+)
 from evidencedesk.llm._recording import Recorder, Replay
 
 __all__ = [
@@ -14,11 +24,15 @@ __all__ = [
     "Client",
     "LLMRequest",
     "LLMResponse",
+    "LimitReached",
     "Message",
     "ModelUnavailable",
     "PromptTooLong",
     "Recorder",
     "Replay",
+    "ToolCall",
+    "ToolCallsUnsupported",
+    "ToolMessage",
     "Usage",
     "count_tokens",
     "live_client",

@@ -2,19 +2,33 @@
 
 import json
 import os
+import re
 import threading
-from dataclasses import asdict
 from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
 from evidencedesk._common.model_calls import ModelUnavailable
-from evidencedesk._common.trace import count_tokens
+from evidencedesk._common.trace import count_tokens, traced_reply
 from evidencedesk.llm._context import ollama_window, refuse_before_sending, refuse_if_it_was_cut
-from evidencedesk.llm._messages import LLMRequest, LLMResponse, Usage
+from evidencedesk.llm._messages import (
+    LLMRequest,
+    LLMResponse,
+    Message,
+    ToolCall,
+    ToolCallsUnsupported,
+    ToolMessage,
+    Usage,
+)
 
 OLLAMA_URL = "http://localhost:11434/v1"
 _BAD_REQUEST = (400, 413, 422)
+# How Ollama, OpenRouter, vLLM, llama.cpp and OpenAI say that a model cannot be given tools.
+_NO_TOOL_CALLS = re.compile(
+    r"not support tools|support tool use|--enable-auto-tool-choice|requires --jinja"
+    r"|unsupported param(eter)?: \W*tools\b|\btools\W* (is|are) not supported",
+    re.IGNORECASE,
+)
 
 
 class ChatClient:
@@ -44,6 +58,7 @@ class ChatClient:
         self._window = context_tokens
         self._served_name: str | None = None
         self._limit_name = "max_tokens"  # Ollama ignores max_completion_tokens.
+        self._tools_refused = ""
         self._lock = threading.Lock()
         local = _is_loopback(address.hostname)
         self._openai = openai.OpenAI(
@@ -64,6 +79,9 @@ class ChatClient:
         return sorted(str(model["id"]) for model in listed)
 
     def complete(self, request: LLMRequest) -> LLMResponse:
+        return traced_reply(self.model, request, lambda: self._complete(request))
+
+    def _complete(self, request: LLMRequest) -> LLMResponse:
         name = self._meet_server()
         if self._window:
             refuse_before_sending(request, self._window)
@@ -94,11 +112,15 @@ class ChatClient:
     def _chat(self, name: str, request: LLMRequest) -> dict[str, Any]:
         body: dict[str, Any] = {
             "model": name,
-            "messages": [asdict(message) for message in request.messages],
+            "messages": [_as_sent(message) for message in request.messages],
             "temperature": request.temperature,
         }
         if request.seed is not None:
             body["seed"] = request.seed
+        if request.tools:
+            if self._tools_refused:
+                raise ToolCallsUnsupported(self._tools_refused)
+            body["tools"] = [{"type": "function", "function": dict(tool)} for tool in request.tools]
         if request.json_schema is not None:
             schema = {"name": "answer", "schema": dict(request.json_schema)}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
@@ -125,6 +147,9 @@ class ChatClient:
         except openai.APIStatusError as error:
             if optional and (error.status_code < 500 or error.status_code == 501):
                 return {}
+            if body and "tools" in body and _NO_TOOL_CALLS.search(error.message):
+                self._tools_refused = f"{self.base_url}: {error.message[:300]}"
+                raise ToolCallsUnsupported(self._tools_refused) from None
             raise self._refusal(error.status_code, error.message) from None
         except openai.APIError as error:
             raise ModelUnavailable(
@@ -154,11 +179,38 @@ class ChatClient:
                 usage=Usage(usage.get("prompt_tokens") or 0, usage.get("completion_tokens") or 0),
                 stop_reason="end" if finish in ("stop", None) else finish,
                 reasoning=str(message.get("reasoning") or message.get("reasoning_content") or ""),
+                tool_calls=tuple(map(_read_call, message.get("tool_calls") or ())),
             )
         except (LookupError, TypeError, AttributeError):
             raise ModelUnavailable(
                 f"{self.base_url} sent something that is not a chat reply. Check the URL."
             ) from None
+
+
+def _as_sent(message: Message) -> dict[str, Any]:
+    sent: dict[str, Any] = {"role": message.role, "content": message.content}
+    if isinstance(message, ToolMessage) and message.tool_call_id:
+        sent["tool_call_id"] = message.tool_call_id
+    if isinstance(message, ToolMessage) and message.tool_calls:
+        sent["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": _json_text(call.arguments)},
+            }
+            for call in message.tool_calls
+        ]
+    return sent
+
+
+def _read_call(call: dict[str, Any]) -> ToolCall:
+    function = call["function"]
+    arguments = _json_text(function.get("arguments") or {})
+    return ToolCall(str(call.get("id") or ""), str(function.get("name") or ""), arguments)
+
+
+def _json_text(arguments: Any) -> str:
+    return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
 
 
 def _is_loopback(host: str) -> bool:

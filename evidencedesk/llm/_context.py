@@ -1,11 +1,12 @@
 """The guard against Ollama cutting a long prompt, which it reports only in its own log."""
 
+import json
 import math
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from evidencedesk.llm._messages import LLMRequest
+from evidencedesk.llm._messages import LLMRequest, ToolMessage
 
 _OLLAMA_DEFAULT_WINDOW = 4096
 _TEMPLATE_TOKENS_PER_MESSAGE = 8
@@ -50,6 +51,10 @@ def refuse_before_sending(request: LLMRequest, window: int) -> None:
         estimate_tokens(message.content) + _TEMPLATE_TOKENS_PER_MESSAGE
         for message in request.messages
     )
+    turns = [message for message in request.messages if isinstance(message, ToolMessage)]
+    calls = [f"{call.name} {call.arguments}" for turn in turns for call in turn.tool_calls]
+    tools = [json.dumps(dict(tool), ensure_ascii=False) for tool in request.tools]
+    prompt += sum(map(estimate_tokens, calls + tools))
     if prompt + request.max_tokens > window:
         raise PromptTooLong._of(f"about {prompt + request.max_tokens:,}", window)
 

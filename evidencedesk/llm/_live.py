@@ -7,7 +7,7 @@ from typing import TypeVar
 from evidencedesk._common.display import one_line
 from evidencedesk._common.model_calls import ModelUnavailable
 from evidencedesk.llm._client import OLLAMA_URL, ChatClient
-from evidencedesk.llm._messages import Client, LLMRequest, LLMResponse
+from evidencedesk.llm._messages import Client, LLMRequest, LLMResponse, ToolCallsUnsupported
 
 T = TypeVar("T")
 
@@ -70,6 +70,8 @@ class _Watched:
     def complete(self, request: LLMRequest) -> LLMResponse:
         try:
             return self._client.complete(request)
+        except ToolCallsUnsupported:
+            raise  # No failure: `tool_agent` then asks through a JSON schema.
         except Exception as error:
             self.failures.append(str(error))
             raise

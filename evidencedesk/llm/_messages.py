@@ -10,41 +10,75 @@ from typing import Any, Protocol
 _OPENS_MARKUP = re.compile(r"<(?=[A-Za-z|/]|\s+[/\w][^<>]{0,200}>|\s+/)")
 
 
+class ToolCallsUnsupported(ValueError):
+    """The server has no native tool calls for this model."""
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """A model's request to run a tool. `arguments` is a dict, or the JSON text of one."""
+
+    id: str
+    name: str
+    arguments: Any
+
+
 @dataclass(frozen=True)
 class Message:
+    """One turn of a chat. `role` is `system`, `user` or `assistant`."""
+
     role: str
     content: str
 
 
+# Not fields of Message: a user's client may send `asdict(message)` to its server as it is.
+@dataclass(frozen=True)
+class ToolMessage(Message):
+    """A turn with tools: the `assistant`'s calls, or a `tool`'s result for one call's id."""
+
+    tool_calls: Sequence[ToolCall] = ()
+    tool_call_id: str = ""
+
+
 @dataclass(frozen=True)
 class LLMRequest:
-    """`json_schema` asks the server to constrain the reply to that schema."""
+    """A prompt and its settings.
+
+    `json_schema` asks the server to constrain the reply to that schema. Each of `tools` has a
+    `name`, a `description` and `parameters` (a JSON schema), and the model may call it.
+    """
 
     messages: Sequence[Message]
     max_tokens: int = 512
     temperature: float = 0.0
     seed: int | None = None
     json_schema: Mapping[str, Any] | None = None
+    tools: Sequence[Mapping[str, Any]] = ()
 
 
 @dataclass(frozen=True)
 class Usage:
+    """The tokens that one model call read and wrote."""
+
     input_tokens: int
     output_tokens: int
 
 
 @dataclass(frozen=True)
 class LLMResponse:
-    """`stop_reason` is `end`, or `length` when the token limit cut the reply off."""
+    """A model's reply. `stop_reason` is `end`, `tool_calls`, or `length` at the token limit."""
 
     text: str
     model: str
     usage: Usage
     stop_reason: str = "end"
     reasoning: str = ""
+    tool_calls: Sequence[ToolCall] = ()
 
 
 class Client(Protocol):
+    """Anything that answers a request: a server's client, a recording, or your own class."""
+
     def complete(self, request: LLMRequest) -> LLMResponse: ...
 
 

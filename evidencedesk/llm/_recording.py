@@ -1,80 +1,74 @@
 """Keep a model's real replies, and play them back with no server."""
 
-import json
-from collections import defaultdict, deque
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-from evidencedesk._common.files import StrPath, read_json_lines
+from evidencedesk._common.files import StrPath
 from evidencedesk._common.model_calls import ModelUnavailable
-from evidencedesk._common.trace import count_tokens
-from evidencedesk.llm._messages import Client, LLMRequest, LLMResponse, Usage
-
-_FORMAT = 1
+from evidencedesk._common.trace import traced_reply
+from evidencedesk.llm._messages import Client, LLMRequest, LLMResponse, ToolCallsUnsupported
+from evidencedesk.llm._recording_file import RecordingFile
 
 
 class Recorder:
-    """Passes each request to `client`, and adds it and the reply to a JSON Lines file."""
+    """A client that passes each request to `client`, and adds it and the reply to a file.
 
-    def __init__(self, client: Client, path: StrPath) -> None:
-        self._client = client
-        self._path = Path(path).absolute()
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        if self._path.exists():
-            Replay(path)  # Refuses to add to a file of another kind.
+    With `reuse=True` it replays what the file already holds from that client's model, and asks
+    the model only for the rest.
+    """
+
+    def __init__(self, client: Client, path: StrPath, *, reuse: bool = False) -> None:
+        if reuse and not hasattr(client, "model"):
+            raise ValueError("To reuse replies, give the client a `model`: its model's name.")
+        self.client, self.reuse = client, reuse
+        self._file = RecordingFile(path, missing_ok=True)
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+
+    @property
+    def model(self) -> str:
+        """The name of the client's model."""
+        return str(self.client.model)  # type: ignore[attr-defined]
 
     def complete(self, request: LLMRequest) -> LLMResponse:
-        from filelock import FileLock
+        name = getattr(self, "model", "model")
+        return traced_reply(name, request, lambda: self._answer(request))
 
-        response = self._client.complete(request)
-        call = {"format": _FORMAT, "request": _settings(request), "response": asdict(response)}
-        line = json.dumps(call, ensure_ascii=False).encode(errors="backslashreplace")
-        with FileLock(f"{self._path}.lock"), self._path.open("ab") as file:
-            file.write(line + b"\n")
+    def _answer(self, request: LLMRequest) -> LLMResponse:
+        if self.reuse and (kept := self._file.reply(request, self.model)):
+            return kept
+        try:
+            response = self.client.complete(request)
+        except ToolCallsUnsupported:
+            self._file.add_refusal_of_tools(getattr(self, "model", None))
+            raise
+        self._file.add(getattr(self, "model", response.model), request, response)
         return response
 
 
 class Replay:
-    """Answers only the requests in a recording: same prompt, same settings.
+    """A client that answers only the requests in a recording: same prompt, same settings.
 
     A request with a seed, or at temperature 0, gets its latest reply as often as it is made.
     Any other gets its replies in order, once each: a repeat would pass for another sample.
+    `model` chooses one model's replies, where the file holds those of several.
     """
 
-    def __init__(self, path: StrPath) -> None:
-        self._name = Path(path).name
-        self._replies: dict[str, deque[LLMResponse]] = defaultdict(deque)
-        for number, call in read_json_lines(path):
-            request, response = _read_call(call, f"{path}, line {number}")
-            self._replies[_key(request)].append(response)
-        self.journal_key = repr(dict(self._replies))
+    def __init__(self, path: StrPath, model: str | None = None) -> None:
+        self._file, self._chosen = RecordingFile(path), model
+        held = self._file.models()
+        if model is not None and not self._file.models(model):
+            raise ValueError(
+                f"{path} holds no reply from {model}. It has: {', '.join(held) or 'none'}."
+            )
+        self.model = model or " and ".join(held) or "model"
+        self.journal_key = self._file.digest(model)
 
     def complete(self, request: LLMRequest) -> LLMResponse:
-        replies = self._replies.get(_key(_settings(request)))
-        if not replies:
-            raise ModelUnavailable(
-                f"{self._name} holds no reply for this prompt and these settings. Record it again."
-            )
-        repeatable = request.seed is not None or request.temperature == 0
-        response = replies[-1] if repeatable else replies.popleft()
-        count_tokens(response.usage.input_tokens, response.usage.output_tokens)
-        return response
+        return traced_reply(self.model, request, lambda: self._answer(request))
 
-
-def _settings(request: LLMRequest) -> dict[str, Any]:
-    return {**asdict(request), "temperature": float(request.temperature)}
-
-
-def _key(settings: dict[str, Any]) -> str:
-    return json.dumps(settings, sort_keys=True)
-
-
-def _read_call(call: Any, where: str) -> tuple[dict[str, Any], LLMResponse]:
-    try:
-        if call["format"] > _FORMAT:
-            raise ValueError(f"{where}: a newer evidencedesk wrote this recording. Upgrade.")
-        response = call["response"]
-        return call["request"], LLMResponse(**{**response, "usage": Usage(**response["usage"])})
-    except (KeyError, TypeError):
-        raise ValueError(f"{where}: not a recorded model call.") from None
+    def _answer(self, request: LLMRequest) -> LLMResponse:
+        if response := self._file.reply(request, self._chosen):
+            return response
+        raise ModelUnavailable(
+            f"{self._file.path.name} holds no reply for this prompt and these settings. "
+            "Record it again."
+        )

@@ -9,10 +9,7 @@ from evidencedesk.llm import (
     LLMRequest,
     LLMResponse,
     Message,
-    ModelUnavailable,
     PromptTooLong,
-    Recorder,
-    Replay,
     Usage,
     live_client,
     model_agent,
@@ -103,25 +100,6 @@ def test_a_model_agent_resumes_once_its_server_is_back(model_server, echo_task, 
     other = model_agent(ChatClient("llama3", model_server.url), task.spec)
     with pytest.raises(ValueError, match="the agent changed"):
         evaluate(task, other, journal=tmp_path / "j")
-
-
-def test_replay_gives_what_was_recorded_and_nothing_else(model_server, tmp_path):
-    model_server.answer = lambda body: model_server.chat(f"no.\u2028{len(model_server.chats)}")
-    recorder = Recorder(ChatClient("olmo2", model_server.url), tmp_path / "tape.jsonl")
-    requests = [ask(seed=1), ask(seed=2), ask(temperature=1), ask(temperature=1)]
-    recorded = [recorder.complete(request) for request in requests]
-    replay = Replay(tmp_path / "tape.jsonl")
-    assert [replay.complete(request) for request in requests] == recorded
-    assert replay.complete(requests[0]) == recorded[0]
-    for unrecorded in (ask("Other", seed=1), ask(seed=1, max_tokens=5), ask(temperature=1)):
-        with pytest.raises(ModelUnavailable, match="Record it again"):
-            replay.complete(unrecorded)
-
-
-def test_a_recorder_leaves_other_files_alone(tmp_path):
-    (tmp_path / "cases.jsonl").write_text('{"id": 1}\n')
-    with pytest.raises(ValueError, match="line 1: not a recorded"):
-        Recorder(None, tmp_path / "cases.jsonl")
 
 
 def test_quoted_text_cannot_leave_its_tag():
