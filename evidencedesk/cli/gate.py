@@ -18,19 +18,27 @@ def command(
         list[str] | None,
         Option(metavar="METRIC=FALL", help="How far a metric may fall, as pass_rate=0.05."),
     ] = None,
+    noise: Annotated[
+        bool, Option("--noise", help="Refuse only a fall that the trials' scatter cannot explain.")
+    ] = False,
+    accept_scorer: Annotated[
+        bool, Option("--accept-scorer", help="Accept a changed scorer, schema or tolerance.")
+    ] = False,
     markdown: Annotated[Path | None, Option(help="Write a summary for a pull request.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Refuse a change that makes a run worse.
 
-    Exits 1 when a critical case broke, a metric fell past its allowance or the dataset drifted,
-    and 2 on unusable input. With no options and no case tagged `critical`, all are critical.
+    Exits 1 when a critical case broke, a metric fell past its allowance, or the cases or the
+    scoring changed, and 2 on unusable input. With no --critical, no --allow and no case tagged
+    `critical`, every case is critical.
     """
     from evidencedesk.harness import Run, gate
 
     require_writable(markdown, baseline, new)
     allowances = dict(map(_allowance, allow or []))
-    verdict = gate(Run.load(baseline), Run.load(new), critical or (), allowances)
+    runs = Run.load(baseline), Run.load(new)
+    verdict = gate(*runs, critical or (), allowances, noise=noise, accept_scorer=accept_scorer)
     if markdown:
         write_text(markdown, verdict.to_markdown())
     if as_json:

@@ -47,19 +47,33 @@ def case_fingerprints(cases: Iterable[Case]) -> dict[str, dict[str, str]]:
 
 
 def spec_fingerprints(spec: Spec) -> dict[str, Any]:
-    from pydantic import PydanticUserError
-
-    try:
-        schema: Any = "text" if spec.output is str else spec.output.model_json_schema()
-    except PydanticUserError:
-        schema = list(spec.output.model_fields)
     return {
         "name": spec.name,
         "version": spec.version,
         "text": fingerprint(spec.text),
-        "output": fingerprint(schema),
+        "output": fingerprint(_schema(spec)),
         "tolerances": fingerprint(spec.tolerances),
     }
+
+
+def schema_rules(spec: Spec) -> dict[str, str]:
+    """For a schema with descriptions, its fingerprint without them: they are part of the prompt."""
+
+    def without_description(part: dict[str, Any]) -> dict[str, Any]:
+        return {k: v for k, v in part.items() if k != "description" or not isinstance(v, str)}
+
+    text = _TODAY.text(_schema(spec))
+    rules = json.loads(text, object_hook=without_description)
+    return {} if rules == json.loads(text) else {"schema_rules": fingerprint(rules)}
+
+
+def _schema(spec: Spec) -> Any:
+    from pydantic import PydanticUserError
+
+    try:
+        return "text" if spec.output is str else spec.output.model_json_schema()
+    except PydanticUserError:
+        return list(spec.output.model_fields)
 
 
 def case_changes(

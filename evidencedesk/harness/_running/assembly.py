@@ -4,7 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from evidencedesk._common.preview import preview
-from evidencedesk.harness._record.fingerprint import CasePrints, fingerprint, spec_fingerprints
+from evidencedesk.harness._record.fingerprint import (
+    CasePrints,
+    fingerprint,
+    schema_rules,
+    spec_fingerprints,
+)
 from evidencedesk.harness._record.identity import Parts, name_of, parts_of
 from evidencedesk.harness._record.task import Case, Task
 from evidencedesk.harness._record.trial import Trial
@@ -33,10 +38,11 @@ def assemble_run(
         rows=rows,
         dataset={"name": spec.name, "version": spec.version, "sha256": fingerprint(prints)},
         config={
-            **settings,
+            **{name: value for name, value in settings.items() if name != "schema_rules"},
             "scorer": name_of(task.scorer),
             "scorer_parts": dict(sorted(steady.items())),
             "spec": spec_fingerprints(spec),
+            **schema_rules(spec),
             "spec_text": preview(spec.text, 100_000),
             "tolerances": preview(spec.tolerances),
         },

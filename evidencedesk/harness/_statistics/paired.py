@@ -4,12 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from statistics import fmean
+from typing import Any
 
 from evidencedesk.harness._statistics.rates import SIGNIFICANT, Z
 
 _PSEUDO_DIFFERENCES = 0.75  # The weight of one imagined fix and one imagined break.
-_MOST_SUMS = 2**20  # How many different sums the exact distribution may hold.
+_MOST_SUMS = 2**18  # How many different sums the exact distribution may hold.
 
 
 def paired_test(differences: Sequence[float]) -> tuple[tuple[float, float], float]:
@@ -35,8 +37,6 @@ def sign_flip_test(differences: Sequence[float]) -> float:
     Where all changes have one size, this is McNemar's exact test.
     """
     import numpy as np
-    from scipy.signal import convolve
-    from scipy.stats import binom
 
     changes = _as_integers(Counter(differences))
     rises = sum(size * count for size, count in changes.items() if size > 0)
@@ -44,12 +44,21 @@ def sign_flip_test(differences: Sequence[float]) -> float:
     tail = min(rises, falls)
     chances = np.ones(1)  # chances[s]: that the changes which point one way add up to s.
     for size in {abs(size) for size in changes}:
-        count = changes[size] + changes[-size]
-        term = np.zeros(min(size * count, tail) + 1)
-        term[::size] = binom.pmf(np.arange(len(term[::size])), count, 0.5)
-        chances = convolve(chances, term)[: tail + 1]
+        heads = _heads(changes[size] + changes[-size])[: tail // size + 1]
+        sums = np.zeros(len(chances) + size * (len(heads) - 1))
+        for count in np.flatnonzero(heads).tolist():
+            sums[count * size : count * size + len(chances)] += heads[count] * chances
+        chances = sums[: tail + 1]
     # Twelve digits leave out the rounding error, which differs between machines.
     return min(1.0, max(0.0, float(f"{2 * chances.sum():.12g}")))
+
+
+@lru_cache(maxsize=256)
+def _heads(coins: int) -> Any:
+    """The chance of each number of heads."""
+    from scipy.stats import binom
+
+    return binom.pmf(range(coins + 1), coins, 0.5)
 
 
 def _as_integers(counts: Mapping[float, int]) -> Counter[int]:

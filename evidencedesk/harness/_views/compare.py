@@ -9,7 +9,12 @@ from evidencedesk.harness._statistics.figures import overall_rate
 from evidencedesk.harness._statistics.paired import paired_test
 from evidencedesk.harness._statistics.rates import SIGNIFICANT, Rate
 from evidencedesk.harness._views.compare_page import ShownAsPage
-from evidencedesk.harness._views.pairing import RunLike, left_out_note, on_same_cases, setup_changes
+from evidencedesk.harness._views.pairing import (
+    RunLike,
+    left_out_note,
+    on_same_cases,
+    setup_warnings,
+)
 from evidencedesk.harness._views.report import alerts
 
 
@@ -68,10 +73,7 @@ def compare(before: RunLike, after: RunLike, *, shared: bool = False) -> Compari
         broken=[case for case, change in changes.items() if change < 0],
         warnings=[
             *([left_out_note(left_out, len(changes))] if left_out else []),
-            *(
-                f"Between these runs {change}, which can move the score by itself."
-                for change in setup_changes(old, new)
-            ),
+            *setup_warnings(old, new),
             *(f"Before: {alert}" for alert in alerts(old)),
             *(f"After: {alert}" for alert in alerts(new)),
         ],

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from evidencedesk._common.display import listed
-from evidencedesk.harness._record.fingerprint import case_changes, spec_changes
+from evidencedesk.harness._record.fingerprint import case_changes
 from evidencedesk.harness._record.run import Record
 from evidencedesk.harness._record.storage import as_record
+from evidencedesk.harness._views.scoring_changes import prompt_changes, scoring_changes
 
 RunLike = Record | Mapping[str, Any]
 
@@ -21,10 +22,10 @@ def complete_run(results: RunLike) -> Record:
 
 def drift(before: Record, after: Record) -> list[str]:
     """How the cases differ; empty when they are the same."""
-    changes = case_changes(_prints(before), _prints(after))
-    if not changes and before.dataset["sha256"] != after.dataset["sha256"]:
+    old, new = _prints(before), _prints(after)
+    if old == new and before.dataset["sha256"] != after.dataset["sha256"]:
         return ["the dataset's fingerprint changed"]
-    return changes
+    return case_changes(old, new)
 
 
 def on_same_cases(runs: Sequence[RunLike], shared: bool) -> tuple[list[Record], dict[str, str]]:
@@ -56,12 +57,18 @@ def left_out_note(left_out: Mapping[str, str], kept: int) -> str:
     return f"Left out {len(left_out):,} of {len(left_out) + kept:,} cases: {reasons}."
 
 
-def setup_changes(before: Record, after: Record) -> list[str]:
+def setup_warnings(before: Record, after: Record, between: str = "these runs") -> list[str]:
     """Differences, other than the agent, that can move the score."""
-    changes = spec_changes(before.config.get("spec", {}), after.config.get("spec", {}))
-    if before.config.get("scorer") != after.config.get("scorer"):
-        changes.append("the scorer changed")
-    return changes
+    found = [
+        f"Between {between} {change}, which can move the score by itself."
+        for change in prompt_changes(before, after)
+    ]
+    if changes := scoring_changes(before, after):
+        found.append(
+            f"Between {between} {'; '.join(changes)}. That can move the score by itself: "
+            "use `rescore` to score both runs in the same way."
+        )
+    return found
 
 
 def _prints(run: Record) -> dict[str, Mapping[str, str]]:
@@ -71,7 +78,8 @@ def _prints(run: Record) -> dict[str, Mapping[str, str]]:
 def _why_not_shared(case: str, prints: Sequence[Mapping[str, Mapping[str, str]]]) -> str:
     if not all(case in each for each in prints):
         return "not in every run"
+    first, *others = ({case: each[case]} for each in prints)
     for part in ("input", "truth"):
-        if len({each[case].get(part) for each in prints}) > 1:
+        if any(other != first and case_changes(first, other, [part]) for other in others):
             return f"the {part} differs"
     return ""

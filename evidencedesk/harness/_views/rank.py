@@ -11,7 +11,12 @@ from evidencedesk.harness._statistics.paired import holm, sign_flip_test
 from evidencedesk.harness._statistics.rates import SIGNIFICANT, Rate
 from evidencedesk.harness._views.compare import differences, p_text
 from evidencedesk.harness._views.compare_page import ShownAsPage
-from evidencedesk.harness._views.pairing import RunLike, left_out_note, on_same_cases, setup_changes
+from evidencedesk.harness._views.pairing import (
+    RunLike,
+    left_out_note,
+    on_same_cases,
+    setup_warnings,
+)
 from evidencedesk.harness._views.report import alerts
 
 
@@ -127,7 +132,7 @@ def rank(
 
 def run_names(runs: Sequence[Record], labels: Sequence[str] = ()) -> list[str]:
     """Each run's own name. Where two share one, its label or its position tells them apart."""
-    names = [str(run.config.get("name") or run.config.get("agent") or "run") for run in runs]
+    names = [run.name for run in runs]
     if len(set(labels)) != len(runs):
         labels = [str(position) for position in range(1, len(runs) + 1)]
     return [
@@ -162,9 +167,9 @@ def _pairs(ranked: Mapping[str, Record]) -> list[Pair]:
 def _warnings(named: Mapping[str, Record]) -> list[str]:
     (first, reference), *others = named.items()
     found = [
-        f"Between {first} and {name} {change}, which can move the score by itself."
+        warning
         for name, run in others
-        for change in setup_changes(reference, run)
+        for warning in setup_warnings(reference, run, f"{first} and {name}")
     ]
     runs = named.values()
     if len({len(run.rows) for run in runs}) > 1 and any(run.cost for run in runs):
