@@ -18,10 +18,12 @@ from evidencedesk.llm._messages import (
     quote,
 )
 from evidencedesk.llm._recording import Recorder, Replay
+from evidencedesk.llm._tool_agent import Example, tool_agent
 
 __all__ = [
     "ChatClient",
     "Client",
+    "Example",
     "LLMRequest",
     "LLMResponse",
     "LimitReached",
@@ -39,4 +41,5 @@ __all__ = [
     "model_agent",
     "quote",
     "run_live",
+    "tool_agent",
 ]

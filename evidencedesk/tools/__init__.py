@@ -81,11 +81,15 @@ class ToolRegistry:
 
 
 class _Calculation(BaseModel):
+    """Work out an arithmetic expression, such as 2 * (3 + 4)."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
     expression: str
 
 
 class _Lookup(BaseModel):
+    """Read the document that has this id."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
     doc_id: str
 
