@@ -1,12 +1,13 @@
 """The two ways to score a passage: by its words alone, or by its words and its meaning."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from evidencedesk._common.files import StrPath
+from evidencedesk._common.files import StrPath, read_json
 from evidencedesk._common.progress import progress
 from evidencedesk.index._bm25 import Array
 
@@ -33,12 +34,15 @@ class EmbeddingModel:
             raise ValueError(f"weight must be from 0 to 1, not {weight}.")
         try:
             import onnxruntime
-            from tokenizers import Tokenizer, Truncation
+            from tokenizers import Tokenizer
 
             onnxruntime.disable_telemetry_events()
-            tokenizer = Tokenizer.from_file(_find(source, "tokenizer.json"))
-            tokenizer.truncation, tokenizer.padding = Truncation(max_length=MAX_TOKENS), None
-            self._tokenizer = tokenizer.compile()
+            settings = read_json(_find(source, "tokenizer.json"))
+            cut = {"max_length": MAX_TOKENS, "strategy": "LongestFirst", "stride": 0}
+            settings |= {"truncation": {"direction": "Right", **cut}, "padding": None}
+            tokenizer = Tokenizer.from_str(json.dumps(settings))
+            # tokenizers 1 compiles first. transformers, in the entailment extra, needs 0.23.
+            self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
             self._session = onnxruntime.InferenceSession(
                 _find(source, "onnx/model.onnx"), providers=["CPUExecutionProvider"]
             )

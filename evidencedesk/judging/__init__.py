@@ -9,11 +9,13 @@ from evidencedesk.judging._pairs import Judgment, Pair
 from evidencedesk.judging._ratings import Ratings, read_ratings
 from evidencedesk.judging._rubric import Check, Dimension, Rubric, UnreadableVerdict
 from evidencedesk.judging._support.check import Support, support
+from evidencedesk.judging._support.model import EntailmentModel
 
 __all__ = [
     "Agreement",
     "Check",
     "Dimension",
+    "EntailmentModel",
     "Judge",
     "Judgment",
     "Pair",

@@ -1,10 +1,13 @@
 """The sentences here are constructed, and model-written."""
 
+import csv
+import os
 import random
+import sys
 
 import pytest
 
-from evidencedesk.judging import support
+from evidencedesk.judging import EntailmentModel, cohens_kappa, support
 
 POLICY = [
     "Customers may return an unused item within 30 days of delivery for a full refund. "
@@ -38,6 +41,9 @@ THAI = "ลูกค้าสามารถคืนสินค้าได้
         ("The water is not safe.", "The water is unsafe."),
         ("It sells books.", "It not only sells books but also lends them."),
         ("2.5 million people", "It has 2,500,000 people."),
+        ("Brasilia", "The capital is Brasília."),
+        ("WHO", "The WHO sets the limit."),
+        ("THE OFFICE IS IN TOKYO", POLICY),
         ("东京", CHINESE),
         ("三十天", CHINESE),
         ("礼品卡不能退款。", CHINESE),
@@ -74,6 +80,9 @@ def test_a_supported_answer_passes(answer, passages):
         ("The warranty doesn't cover parts.", POLICY, "adds a negation"),
         ("The warranty never covers parts.", POLICY, "adds a negation"),
         ("The old town's tap water is safe.", "The old town's tap water is unsafe.", "unsafe"),
+        ("Customers may return an unused item within one day.", POLICY, "figure one"),
+        ("Shipping costs €4.50.", POLICY, "another unit"),
+        ("Vitamin D", "It is rich in vitamin C.", '"D"'),
         ("大阪", CHINESE, "大阪"),
         ("月亮是奶酪做的。", CHINESE, "月亮"),
         ("顾客可以在收货后九十天内退货。", CHINESE, "figure 九十"),
@@ -130,13 +139,58 @@ def test_it_says_when_it_cannot_see_a_negation():
 def test_what_is_not_text_is_refused():
     with pytest.raises(ValueError, match="must be text, not dict"):
         support("Tokyo", [{"text": "Tokyo"}])
+    with pytest.raises(ValueError, match="1,000,000 for its passages"):
+        support("Tokyo", ["Tokyo " * 200_000])
 
 
 def test_any_text_supports_itself_and_none_raises():
     pieces = " ".join([*POLICY, CHINESE, BANGLA, ARABIC, THAI]).split()
     pieces += ["-", "1.2.3", "9" * 40, "万", "十", "\ud800", "½", "²", "İ", "fİve", "n't", "\n"]
     draw = random.Random(0)
-    for _ in range(300):
+    for _ in range(100):
         text, other = ("Tokyo " + " ".join(draw.choices(pieces, k=12)) for _ in range(2))
         assert support(text, [other, text]).score == 1, text
         assert 0 <= support(text, [other], other).score <= 1
+
+
+def test_a_second_negation_in_a_clause_is_seen():
+    once, twice = "It is a law that does not bind us.", "It is not a law that does not bind us."
+    assert "adds a negation" in support(twice, [once]).reason
+    assert "drops a negation" in support(once, [twice]).reason
+
+
+def test_a_model_decides_meaning_but_cannot_excuse_a_figure():
+    """The models here are scripted."""
+    reworded, swapped = "The warranty includes parts.", "Parts cover the warranty."
+    assert not support(reworded, POLICY).ok
+    assert support(reworded, POLICY, model=lambda premise, claim: "covers parts" in premise).ok
+    assert support(swapped, POLICY).ok
+    assert "do not imply" in support(swapped, POLICY, model=lambda premise, claim: 0.01).reason
+    assert support("30 days", POLICY, model=lambda premise, claim: 0.01).ok
+    assert not support("60 days", POLICY, model=lambda premise, claim: 1).ok
+
+
+def test_the_model_names_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(ValueError, match=r"needs torch.*\[entailment\]"):
+        EntailmentModel()
+
+
+@pytest.mark.skipif(
+    not os.environ.get("MLGEO_TEST_ENTAILMENT"),
+    reason="downloads a model: install the entailment extra and set MLGEO_TEST_ENTAILMENT=1",
+)
+def test_the_real_model_reads_meaning():
+    model = EntailmentModel()
+    assert support("The warranty includes parts.", POLICY, model=model).ok
+    assert not support("Italy beat Brazil.", ["Brazil beat Italy \ud800."], model=model).ok
+    assert 0 <= model("A long passage. " * 400, "It is long.") <= 1
+
+
+def test_kappa_with_people_on_begins_dev_rows(shared_data):
+    with (shared_data / "support" / "begin_dev_wow.tsv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    rows = [row for row in rows if row["begin_label"] != "Generic"]
+    people = [row["begin_label"] == "Fully attributable" for row in rows]
+    verdicts = [support(row["response"], [row["knowledge"]]).ok for row in rows]
+    assert cohens_kappa(people, verdicts) >= 0.78

@@ -1,6 +1,6 @@
 """The support check: every sentence of an answer against the passages."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 import regex
@@ -9,9 +9,13 @@ from evidencedesk.judging._support import languages
 from evidencedesk.judging._support.evidence import Evidence, places
 from evidencedesk.judging._support.text import Sentence, sentences
 
-THRESHOLD = 0.8  # chosen on BEGIN's dev rows, by benchmarks/support.py
+# From a premise and a claim to the probability that the claim follows.
+Entailment = Callable[[str, str], float]
+
+THRESHOLD, MODEL_THRESHOLD = 0.8, 0.65  # chosen on BEGIN's dev rows, by benchmarks/support.py
 _COMPARABLE = 0.5  # With fewer shared words, a negation has nothing to be compared with.
 _QUOTED = 160
+MAX_ANSWER, MAX_PASSAGES = 50_000, 1_000_000
 
 _CITATION = regex.compile(r"\[(?:\d{1,2}(?:[,–-] ?\d{1,2})*|(?=[^\]]*[\d#_-])\p{L}[^\]\s]{0,80})\]")
 _YES_OR_NO = regex.compile(
@@ -32,18 +36,26 @@ class Support:
         return self.ok
 
 
-def support(answer: str, passages: Iterable[str], question: str = "") -> Support:
+def support(
+    answer: str, passages: Iterable[str], question: str = "", *, model: Entailment | None = None
+) -> Support:
     """Check whether the passages support an answer, and name the sentence or figure that fails.
 
     The score is that of the weakest sentence: the share of its words that the passages have, or
-    0 if it changes a figure, a name or a negation. It compares words, not meaning. A bare "yes"
-    or "no" is checked as an answer to `question`.
+    0 if it changes a figure, a name or a negation. That compares words, not meaning. With a
+    `model`, such as `EntailmentModel()`, the share is averaged with the model's probability.
+    A bare "yes" or "no" is checked as an answer to `question`.
     """
     texts = [passages] if isinstance(passages, str) else list(passages)
     for text in (answer, question, *texts):
         if not isinstance(text, str):
             kind = type(text).__name__
             raise ValueError(f"The answer, the question and each passage must be text, not {kind}.")
+    if len(answer) > MAX_ANSWER or sum(map(len, texts)) > MAX_PASSAGES:
+        raise ValueError(
+            f"The limit is {MAX_ANSWER:,} characters for an answer, and {MAX_PASSAGES:,} for its "
+            "passages. Give only the passages that the answer cites."
+        )
     evidence = Evidence(texts)
     if not evidence.sentences:
         return Support(False, 0.0, "There is no passage to support the answer.")
@@ -55,7 +67,8 @@ def support(answer: str, passages: Iterable[str], question: str = "") -> Support
     if not claims:
         return Support(False, 0.0, "The answer makes no claim that can be checked.")
     asked = {word.key for sentence in sentences(question) for word in sentence.words}
-    weakest = min((_check(claim, evidence, asked) for claim in claims), key=lambda one: one.score)
+    checks = [_check(claim, evidence, asked, model) for claim in claims]
+    weakest = min(checks, key=lambda one: one.score)
     if weakest.ok and languages.UNKNOWN_SCRIPT.search(answer):
         return Support(True, weakest.score, f"{weakest.reason} Negation in this script is unknown.")
     return weakest
@@ -65,7 +78,9 @@ def _claims(text: str) -> list[Sentence]:
     return [sentence for sentence in sentences(text) if sentence.words]
 
 
-def _check(claim: Sentence, evidence: Evidence, asked: Collection[str]) -> Support:
+def _check(
+    claim: Sentence, evidence: Evidence, asked: Collection[str], model: Entailment | None = None
+) -> Support:
     share, missing = _share(claim, evidence, asked)
     fault = evidence.wrong_figure(claim)
     if share >= _COMPARABLE:
@@ -74,9 +89,22 @@ def _check(claim: Sentence, evidence: Evidence, asked: Collection[str]) -> Suppo
         fault = fault or evidence.unknown_name(claim, asked)
     if fault:
         return Support(False, 0.0, f"{fault}: {_quote(claim.text)}")
+    if model:
+        return _check_meaning(claim, evidence, share, model)
     if share < THRESHOLD:
         return Support(False, share, f"The passages lack {_quote(missing)}: {_quote(claim.text)}")
     return Support(True, share, f"The passages have at least {share:.0%} of each sentence's words.")
+
+
+def _check_meaning(claim: Sentence, evidence: Evidence, share: float, model: Entailment) -> Support:
+    # Models are trained on sentences, and misjudge a quoted fragment such as "30 days".
+    quoted = evidence.quotes(claim)
+    entailed = 1 if quoted else max(model(text, claim.text) for text in evidence.premises(claim))
+    score = (share + entailed) / 2
+    if score >= MODEL_THRESHOLD:
+        return Support(True, score, "Each sentence is in the passages, or follows from them.")
+    measures = f"{share:.0%} of its words, entailment {entailed:.2f}"
+    return Support(False, score, f"The passages do not imply {_quote(claim.text)} ({measures}).")
 
 
 def _share(claim: Sentence, evidence: Evidence, asked: Collection[str]) -> tuple[float, str]:

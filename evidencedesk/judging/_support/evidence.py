@@ -5,11 +5,17 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from evidencedesk.judging._support.languages import DENYING_PREFIXES, UNITS
+import regex
+
+from evidencedesk.judging._support.figures import LOOSE
+from evidencedesk.judging._support.languages import CURRENCIES, DENYING_PREFIXES, UNITS
 from evidencedesk.judging._support.text import Sentence, Word, is_syllabic, sentences, stem
 
 _ROOT = 3  # letters that two forms of a word must share
 _NEAR = 40  # words on each side that count as a word's context
+_RIVALS = 100  # other figures that one is compared with, on each side
+_PREMISE_SENTENCES = 3
+_BARE_WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\w+|[<>=≠]")
 
 
 @dataclass(frozen=True)
@@ -24,8 +30,13 @@ class Place:
         return self.sentence.words[self.at]
 
     @property
-    def denial(self) -> str:
-        return self.sentence.denials.get(self.word.clause, "")
+    def denials(self) -> list[str]:
+        return self.sentence.denials.get(self.word.clause, [])
+
+    @property
+    def unit(self) -> str | None:
+        before, after = self.beside(-1), self.beside(1)
+        return before if before in CURRENCIES else after if after in UNITS else None
 
     def beside(self, step: int) -> str | None:
         words, at = self.sentence.words, self.at + step
@@ -52,11 +63,8 @@ class Place:
 
     def likeness(self, other: "Place") -> float:
         shared = sum(min(weight, other.context.get(key, 0)) for key, weight in self.context.items())
-        return shared + self.neighbours(other) / 2
-
-    def neighbours(self, other: "Place") -> int:
-        """On how many sides the two have the same word."""
-        return sum(self.beside(step) == other.beside(step) is not None for step in (-1, 1))
+        sides = sum(self.beside(step) == other.beside(step) is not None for step in (-1, 1))
+        return shared + sides / 2
 
 
 def places(sentence: Sentence) -> list[Place]:
@@ -74,15 +82,18 @@ def _same_root(one: str, other: str) -> bool:
 
 class Evidence:
     def __init__(self, passages: Iterable[str]) -> None:
-        self.sentences = [sentence for passage in passages for sentence in sentences(passage)]
+        self.sentences = [one for passage in dict.fromkeys(passages) for one in sentences(passage)]
         every = [place for sentence in self.sentences for place in places(sentence)]
-        self._figures = [place for place in every if place.word.kind == "figure"]
+        self._figures: dict[tuple[int, str | None], list[Place]] = defaultdict(list)
         self._runs = {run for p in every if p.word.kind == "character" for run in p.runs()}
         self._places: dict[str, list[Place]] = defaultdict(list)
         self._roots: dict[str, set[str]] = defaultdict(set)
         for place in every:
             self._places[place.word.key].append(place)
             self._roots[place.word.key[:_ROOT]].add(place.word.key)
+            for step in (-1, 1):  # Figures are found by the word on either side.
+                if place.word.kind == "figure" and place.beside(step):
+                    self._figures[step, place.beside(step)].append(place)
 
     def _forms(self, word: Word) -> list[Place]:
         """Where the word stands or, failing that, where it stands with another ending."""
@@ -111,31 +122,33 @@ class Evidence:
             if place.word.kind != "figure":
                 continue
             figure, same = place.word.text, self._forms(place.word)
+            before, after = (self._figures.get((n, place.beside(n)), []) for n in (-1, 1))
+            if figure.casefold() in LOOSE and (same or not after):
+                continue
             if not same:
                 return f"The figure {figure} is not in the passages"
-            unit, units = place.beside(1), {other.beside(1) for other in same}
-            if unit in UNITS and units <= UNITS and not any(unit in o.context for o in same):
+            if place.unit and all(o.unit and place.unit not in o.context for o in same):
                 return f"The passages give the figure {figure} in another unit"
-            rival = max(
-                filter(place.neighbours, self._figures), key=place.likeness, default=same[0]
-            )
-            if place.likeness(rival) > max(map(place.likeness, same)) + 0.5:
+            rival = max(before[:_RIVALS] + after[:_RIVALS], key=place.likeness, default=same[0])
+            enough = place.likeness(rival) - 0.5
+            if all(place.likeness(other) < enough for other in same):
                 return f"The passages have {rival.word.text} where the answer has {figure}"
         return ""
 
     def wrong_negation(self, sentence: Sentence) -> str:
         """A word that is denied on one side only, where the passages are most like the answer."""
         for place in places(sentence):
-            word, same = place.word, self._forms(place.word)
+            word, same, count = place.word, self._forms(place.word), len(place.denials)
             if not same and (opposite := self._opposite(word)):
-                if bool(place.denial) == bool(opposite.denial):
+                if bool(count) == bool(opposite.denials):
                     return f'The passages say "{opposite.word.text}", not "{word.text}"'
-            elif word.denied and not any(p.denial for p in self._closest(place, same)):
-                return f'The answer adds a negation, "{place.denial}"'
-            elif not place.denial and any(other.word.denied for other in same):
+            elif word.denied:
+                if all(len(other.denials) < count for other in self._closest(place, same)):
+                    return f'The answer adds a negation, "{place.denials[0]}"'
+            elif any(other.word.denied for other in same) and self.credit(place) == 1:
                 closest = self._closest(place, same)
-                if all(other.word.denied for other in closest) and self.credit(place) == 1:
-                    return f'The answer drops a negation, "{closest[0].denial}"'
+                if all(other.word.denied and len(other.denials) > count for other in closest):
+                    return f'The answer drops a negation, "{closest[0].denials[0]}"'
         return ""
 
     def _closest(self, place: Place, same: list[Place]) -> list[Place]:
@@ -160,3 +173,21 @@ class Evidence:
             if word.kind == "name" and word.key not in asked and not self._forms(word):
                 return f'The name "{word.text}" is not in the passages'
         return ""
+
+    def quotes(self, sentence: Sentence) -> bool:
+        """Whether the passages have the sentence as it stands, but for case and punctuation."""
+        bare = _bare(sentence.text)
+        return any(bare in _bare(other.text) for other in self.sentences)
+
+    def premises(self, sentence: Sentence) -> list[str]:
+        """What a model reads: the closest sentence, and the closest few in their own order."""
+        keys = {word.key for word in sentence.words}
+        shared = [len(keys.intersection(w.key for w in other.words)) for other in self.sentences]
+        best = sorted(range(len(shared)), key=lambda n: -shared[n])[:_PREMISE_SENTENCES]
+        few = sorted({*best, max(0, best[0] - 1)})  # The one before says who "it" is.
+        texts = self.sentences[best[0]].text, " ".join(self.sentences[n].text for n in few)
+        return list(dict.fromkeys(texts))
+
+
+def _bare(text: str) -> str:
+    return f" {' '.join(_BARE_WORD.findall(text.casefold()))} "

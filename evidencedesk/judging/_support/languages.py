@@ -78,6 +78,7 @@ FRAMING = regex.compile(
     regex.IGNORECASE,
 )
 SYMBOLS = {"%": "percent", "٪": "percent", "$": "dollar", "€": "euro", "£": "pound"}
+CURRENCIES = ("dollar", "euro", "pound")
 # A figure with one of these is another claim than the same figure with another.
 UNITS = frozenset(
     _listed(

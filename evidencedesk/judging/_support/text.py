@@ -12,6 +12,7 @@ from evidencedesk.judging._support import figures, languages
 
 # Joiners, and the vowel points that Hebrew and Arabic writers may leave out.
 _OPTIONAL = regex.compile(r"[\p{Cf}\u0640\u064b-\u0652\u05b0-\u05bd\u05c1\u05c2]")
+_ACCENT = regex.compile(r"[\u0300-\u036f]")
 _LIST_MARK = r"^[ \t]*(?:[-*•#>]+|\d{1,2}[.)])[ \t]+"
 _SENTENCE_END = regex.compile(
     rf"(?<=[.!?][\"'”’)]?)(?<!\b(?:\p{{L}}|{languages.ABBREVIATIONS})\.)(?!(?<=\bno\.) \d)\s+"
@@ -48,7 +49,7 @@ class Word:
 class Sentence:
     text: str
     words: list[Word] = field(default_factory=list)
-    denials: dict[int, str] = field(default_factory=dict)  # the negation in each clause
+    denials: dict[int, list[str]] = field(default_factory=dict)  # the negations in each clause
 
 
 def sentences(text: str) -> Iterator[Sentence]:
@@ -68,23 +69,36 @@ def _parse(text: str) -> Sentence:
         if kind == "pause":
             clause, denying = clause + ends_clause, denying and not ends_clause
         elif kind.startswith("denies"):
-            sentence.denials[clause], denying = token[0], kind == "denies_next"
-        elif folded not in languages.FUNCTION_WORDS or token[0] == "May":
-            if kind == "figure":
-                key, kind = figures.spell(folded), "word" if folded in figures.LOOSE else kind
-            else:
-                key = stem(languages.SYMBOLS.get(folded, folded))
-            if kind == "word" and token[0][0].isupper() and token.start() and len(folded) > 1:
-                kind = "name" if text[: token.start()].strip("\"'“‘*_( ") else kind
-            words.append(Word(token[0], key, kind, clause, denying))
+            sentence.denials.setdefault(clause, []).append(token[0])
+            denying = kind == "denies_next"
+        elif folded not in languages.FUNCTION_WORDS or _is_label(token, text):
+            words.append(Word(token[0], *_key_and_kind(token, folded, text), clause, denying))
             denying = False
     if denying and words:  # "Das stimmt nicht"
         words[-1].denied |= words[-1].clause == clause
     return sentence
 
 
+def _is_label(token: regex.Match[str], text: str) -> bool:
+    """Whether what looks like a function word is a name: "May", "WHO", "vitamin D"."""
+    if token[0] in ("May", text.rstrip(".")) and not token[0].islower():
+        return True
+    return token[0].isupper() and token.end() > 1 and not text.isupper()
+
+
+def _key_and_kind(token: regex.Match[str], folded: str, text: str) -> tuple[str, str]:
+    if token.lastgroup == "figure":
+        return figures.spell(folded), "figure"
+    key = stem(languages.SYMBOLS.get(folded, folded))
+    if token.lastgroup == "character":
+        return key, "character"
+    opens = token.start() < 8 and not text[: token.start()].strip("\"'“‘*_( ")
+    return key, "name" if token[0][0].isupper() and not opens and token[0] != "I" else "word"
+
+
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
+    word = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", word)))
     # A stemmer for each call, since one cannot be shared between threads.
     return str(Stemmer.Stemmer("english", 0).stemWord(word))
 
