@@ -72,13 +72,20 @@ def model_server():
         shown={"model_info": {"olmo2.context_length": 4096}},
         answer=lambda body: chat("hello"),
         chat=chat,
+        loaded=None,
         chats=[],
         headers=[],
     )
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send(200, {"data": [{"id": name} for name in state.models]})
+            if self.path != "/api/ps":
+                self.send(200, {"data": [{"id": name} for name in state.models]})
+            elif state.loaded is None:
+                self.send(404, {})
+            else:
+                sizes = state.loaded.items()
+                self.send(200, {"models": [{"name": k, "context_length": n} for k, n in sizes]})
 
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -90,12 +97,14 @@ def model_server():
                 state.chats.append(body)
                 self.send(*state.answer(body))
 
-        def send(self, status, body):
+        def send(self, status, body, headers=()):
             state.headers.append(self.headers)
             content = body if isinstance(body, bytes) else json.dumps(body).encode()
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(content)))
+            for header in headers:
+                self.send_header(*header)
             self.end_headers()
             self.wfile.write(content)
 

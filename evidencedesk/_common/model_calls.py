@@ -1,6 +1,10 @@
 """How a call to a model can end without an answer."""
 
 CUT_OFF = frozenset({"length", "max_tokens"})
+WITHHELD = {
+    "refusal": "the model refused to answer",
+    "content_filter": "the server's content filter stopped the reply",
+}
 
 
 class ModelUnavailable(Exception):

@@ -10,6 +10,7 @@ from pkgutil import iter_modules
 
 import typer
 
+from evidencedesk._common.model_calls import ModelUnavailable
 from evidencedesk.cli._output import warn
 
 UNUSABLE_INPUT = 2
@@ -37,7 +38,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         _build_app()(arguments, prog_name="evidencedesk")
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, ModelUnavailable) as error:
         about_a_file = isinstance(error, OSError) and error.filename
         cause = f"{error.filename}: {error.strerror}." if about_a_file else error  # type: ignore[union-attr]
         warn(f"error: {cause}")

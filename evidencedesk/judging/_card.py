@@ -31,7 +31,11 @@ _TITLES = {
 
 @dataclass(frozen=True, repr=False)
 class ReportCard(ShownAsTable):
-    """Each measure has a 95% interval, or is None where these pairs cannot show it."""
+    """The result of `report_card`: how far a judge can be trusted.
+
+    Each measure has a 95% interval, or is None where these pairs cannot show it. `cut_off` counts
+    the verdicts that are unreadable because the judge reached its token limit.
+    """
 
     pairs: int
     verdicts: int
@@ -41,6 +45,7 @@ class ReportCard(ShownAsTable):
     prefers_first: Rate | None
     prefers_longer: Rate | None
     kappa: Agreement | None
+    cut_off: int = 0
 
     @property
     def verdict(self) -> Verdict:
@@ -66,8 +71,14 @@ class ReportCard(ShownAsTable):
                 [_describe(*_WANTED[name]), self._standing(name)] if name in _WANTED else ["", ""]
             )
             rows.append([title, figure, *mark])
+        advice = _ADVICE[self.verdict]
+        if self.cut_off and self.verdict != "use":
+            advice = (
+                f"The judge reached its token limit before {self.cut_off} of {self.verdicts} "
+                "verdicts. Raise max_tokens, and test it again."
+            )
         return Table(
-            f"Verdict: {self.verdict}. {_ADVICE[self.verdict]}",
+            f"Verdict: {self.verdict}. {advice}",
             ["measure", "value [95% interval]", "wanted", "standing"],
             rows,
             notes=[
@@ -121,6 +132,7 @@ def report_card(judgments: Iterable[Judgment]) -> ReportCard:
         prefers_first=_share(swapped, lambda one: ("a", "b")),
         prefers_longer=_prefers_longer(labelled),
         kappa=agreement(winners, reference) if labelled else None,
+        cut_off=sum(one.cut_off for one in every),
     )
 
 

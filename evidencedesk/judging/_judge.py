@@ -8,9 +8,9 @@ from pydantic import BaseModel
 
 from evidencedesk._common.display import one_line
 from evidencedesk._common.files import StrPath
-from evidencedesk._common.model_calls import CUT_OFF
+from evidencedesk._common.model_calls import CUT_OFF, WITHHELD
 from evidencedesk._common.trace import traced_reply
-from evidencedesk.harness import Case, Spec, Task, evaluate, fingerprint, parse_result
+from evidencedesk.harness import Case, Spec, Task, evaluate, parse_result
 from evidencedesk.judging._pairs import Judgment, Pair
 from evidencedesk.judging._rubric import Check, Criterion, UnreadableVerdict
 from evidencedesk.llm import (
@@ -35,15 +35,25 @@ class _Verdict(BaseModel, extra="allow"):
     verdict: str | bool | int
 
 
+class _Asked(BaseModel):
+    """A verdict, or None, and the reply that it was read from."""
+
+    verdict: str | None
+    reply: str
+    cut_off: bool = False
+
+
 _VERDICT = Spec("verdict", 1, "One verdict.", _Verdict)
 
 
 class Judge:
-    """Rates one criterion a request, and compares each pair in both orders.
+    """A model as a rater. It rates one criterion a request, and compares a pair in both orders.
 
     blind: names, of models or people, to hide wherever they occur in the text that is judged.
     constrain: have the server force the reply into a JSON schema. Not every server can.
     max_tokens: raise it for a model that reasons before it answers.
+    temperature, seed: sent with each request; None leaves one out. A `ChatClient`'s own
+        `settings` and `strict` apply here too.
     """
 
     def __init__(
@@ -52,6 +62,9 @@ class Judge:
         blind: Iterable[str] = (),
         constrain: bool = True,
         max_tokens: int = 32,
+        *,
+        temperature: float | None = 0.0,
+        seed: int | None = None,
     ) -> None:
         names = [blind] if isinstance(blind, str) else blind
         # Longest first, or hiding "GPT-4" would leave the "mini" of "GPT-4 mini".
@@ -59,10 +72,14 @@ class Judge:
         self.blind = "|".join(r"\s+".join(map(re.escape, name.split())) for name in ordered)
         self.constrain = constrain
         self.max_tokens = max_tokens
+        self.temperature = temperature
+        self.seed = seed
         self._client = client
-        # A journal must tell one judge's verdicts from another's.
-        model = getattr(client, "journal_key", None) or getattr(client, "model", None)
-        self.journal_key = fingerprint([model, self.blind, constrain, max_tokens])
+
+    @property
+    def journal_key(self) -> dict[str, Any]:
+        """What tells this judge's verdicts from another's: its client and its settings."""
+        return dict(vars(self))
 
     def __call__(self, criterion: Criterion, answer: str, context: str = "") -> int:
         """One rating: a judge is a rater. It raises UnreadableVerdict rather than guess."""
@@ -74,10 +91,12 @@ class Judge:
             question, scale = "\n".join([criterion.question, *levels]), {"0": 0, "1": 1, "2": 2}
         material = [self._quote("context", context, "task")] if context else []
         material.append(self._quote("answer", answer, "candidate"))
-        verdict, reply = self._ask(material, question, list(scale))
-        if verdict is None:
-            raise UnreadableVerdict(f"no verdict in {one_line(reply, 200)!r}")
-        return scale[verdict]
+        asked = self._ask(material, question, list(scale))
+        if asked.cut_off:
+            raise UnreadableVerdict(asked.reply)
+        if asked.verdict is None:
+            raise UnreadableVerdict(f"no verdict in {one_line(asked.reply, 200)!r}")
+        return scale[asked.verdict]
 
     def compare(
         self,
@@ -95,15 +114,14 @@ class Judge:
         pairs = list(pairs)
         options = ["A", "B", "tie"] if ties else ["A", "B"]
 
-        def ask(shown: Sequence[str]) -> dict[str, str | None]:
+        def ask(shown: Sequence[str]) -> _Asked:
             request, first, second = shown
             material = [
                 self._quote("request", request, "user"),
                 self._quote("answer", first, "A"),
                 self._quote("answer", second, "B"),
             ]
-            verdict, reply = self._ask(material, question, options)
-            return {"verdict": verdict, "reply": reply}
+            return self._ask(material, question, options)
 
         cases = [
             Case(f"{n}{order}", (pair.question, *answers), {}, "one order of a pair")
@@ -127,10 +145,7 @@ class Judge:
             text = re.sub(whole_name, _HIDDEN, text, flags=re.IGNORECASE)
         return quote(tag, text, source)
 
-    def _ask(
-        self, material: list[str], question: str, options: list[str]
-    ) -> tuple[str | None, str]:
-        """The verdict, or None, and the reply that it was read from."""
+    def _ask(self, material: list[str], question: str, options: list[str]) -> _Asked:
         form = f'Reply in JSON, with "verdict" set to {", ".join(options[:-1])} or {options[-1]}.'
         # The question comes last, so that the judged text never has the last word.
         prompt = "\n\n".join([*material, f"{question}\n{form}"])
@@ -143,29 +158,38 @@ class Judge:
         request = LLMRequest(
             [Message("system", _ROLE), Message("user", prompt)],
             self.max_tokens,
+            self.temperature,
+            self.seed,
             json_schema=schema if self.constrain else None,
         )
         try:
             response = traced_reply("judge", request, lambda: self._client.complete(request))
         except PromptTooLong as error:
-            return None, f"(not asked) {error}"
-        return _read_verdict(response, options), response.text
+            return _Asked(verdict=None, reply=f"(not asked) {error}")
+        verdict = _read_verdict(response, options)
+        if verdict is None and response.stop_reason in CUT_OFF:
+            return _Asked(verdict=None, reply=self._out_of_tokens(response), cut_off=True)
+        stopped = f"({response.stop_reason}) " if response.stop_reason in WITHHELD else ""
+        return _Asked(verdict=verdict, reply=stopped + response.text)
+
+    def _out_of_tokens(self, response: LLMResponse) -> str:
+        limit = getattr(self._client, "settings", {}).get("max_tokens") or self.max_tokens
+        said = f" It wrote: {one_line(response.text, 200)!r}" if response.text.strip() else ""
+        return (
+            f"the judge reached its token limit (max_tokens={limit}) before a verdict. "
+            f"Raise max_tokens: a model that reasons first may need thousands.{said}"
+        )
 
 
 def _read_verdict(response: LLMResponse, options: list[str]) -> str | None:
     """JSON, or the bare word. Prose is not searched: "no doubt: yes" holds both words."""
     fields, _ = parse_result(response, _VERDICT)
-    if fields is None and response.stop_reason in CUT_OFF:
+    if fields is None and response.stop_reason in (*CUT_OFF, *WITHHELD):
         return None
     said = fields["verdict"] if fields else response.text.rpartition("</think>")[2]
     word = ("yes" if said else "no") if isinstance(said, bool) else str(said)
     word = word.strip(" \r\n\t.!*`'\"").casefold()
     return next((option for option in options if option.casefold() == word), None)
-
-
-class _Asked(BaseModel):
-    verdict: str | None
-    reply: str
 
 
 def _is_readable(result: Mapping[str, Any], truth: object, spec: Spec) -> dict[str, bool]:
@@ -177,4 +201,5 @@ def _judgment(pair: Pair, forward: Mapping[str, Any], backward: Mapping[str, Any
         {"A": "a", "B": "b", "tie": "tie"}.get(forward["verdict"]),
         {"A": "b", "B": "a", "tie": "tie"}.get(backward["verdict"]),
     )
-    return Judgment(pair, verdicts, (forward["reply"], backward["reply"]))
+    cut_off = sum(asked.get("cut_off", False) for asked in (forward, backward))
+    return Judgment(pair, verdicts, (forward["reply"], backward["reply"]), cut_off)

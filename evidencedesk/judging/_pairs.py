@@ -27,11 +27,13 @@ class Judgment:
     """A judge's verdict with `a` shown first and then, if it was asked, with `b` shown first.
 
     A verdict names the answer ("a", "b" or "tie"), not its place. None is an unreadable one.
+    `cut_off` counts those that are None because the judge reached its token limit.
     """
 
     pair: Pair
     verdicts: Sequence[str | None]
     replies: Sequence[str] = ()
+    cut_off: int = 0
 
     def __post_init__(self) -> None:
         if isinstance(self.verdicts, str) or len(self.verdicts) not in (1, 2):

@@ -6,8 +6,9 @@ from typing import TypeVar
 
 from evidencedesk._common.display import one_line
 from evidencedesk._common.model_calls import ModelUnavailable
-from evidencedesk.llm._client import OLLAMA_URL, ChatClient
+from evidencedesk.llm._client import ChatClient, exact_name
 from evidencedesk.llm._messages import Client, LLMRequest, LLMResponse, ToolCallsUnsupported
+from evidencedesk.llm._server import OLLAMA_URL
 
 T = TypeVar("T")
 
@@ -19,20 +20,19 @@ _HOW_TO_OPT_IN = (
 
 
 def live_client() -> ChatClient:
-    """A client for MLGEO_LIVE_MODEL, or else the first OLMo 2, at MLGEO_LIVE_URL or Ollama."""
+    """A client for MLGEO_LIVE_MODEL, or else an OLMo 2, at MLGEO_LIVE_URL or Ollama."""
     url = os.environ.get("MLGEO_LIVE_URL") or OLLAMA_URL
     wanted = os.environ.get("MLGEO_LIVE_MODEL")
     names = ChatClient(wanted or _FAMILY, url, timeout=15).models()
-    if wanted:
-        matches = [name for name in names if wanted in (name, name.partition(":")[0])]
-    else:
-        matches = [name for name in names if name.startswith(_FAMILY)]
-    if not matches:
+    name = exact_name(wanted or _FAMILY, names)
+    if not (name or wanted):
+        name = next((name for name in names if name.startswith(_FAMILY)), None)
+    if name is None:
         raise ModelUnavailable(
             f"{url} has no model named {wanted or _FAMILY} (it has: {', '.join(names) or 'none'}). "
             f"Run `ollama pull {wanted or _FAMILY}`, or set MLGEO_LIVE_MODEL."
         )
-    return ChatClient(matches[0], url)
+    return ChatClient(name, url)
 
 
 def run_live(work: Callable[[Client], T]) -> T | None:
@@ -63,7 +63,8 @@ class _Watched:
     """Remembers failures, which the harness turns into rows before `run_live` can see them."""
 
     def __init__(self, client: ChatClient) -> None:
-        self.model = self.journal_key = client.model
+        self.model = client.model
+        self.journal_key = client
         self.failures: list[str] = []
         self._client = client
 

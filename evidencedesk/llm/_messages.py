@@ -50,7 +50,7 @@ class LLMRequest:
 
     messages: Sequence[Message]
     max_tokens: int = 512
-    temperature: float = 0.0
+    temperature: float | None = 0.0
     seed: int | None = None
     json_schema: Mapping[str, Any] | None = None
     tools: Sequence[Mapping[str, Any]] = ()
@@ -66,7 +66,11 @@ class Usage:
 
 @dataclass(frozen=True)
 class LLMResponse:
-    """A model's reply. `stop_reason` is `end`, `tool_calls`, or `length` at the token limit."""
+    """A model's reply.
+
+    `stop_reason` is `end`, `tool_calls`, `length` (the token limit), `content_filter`, or
+    `refusal`, in which case `text` is the model's refusal.
+    """
 
     text: str
     model: str

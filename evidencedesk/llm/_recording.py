@@ -5,6 +5,7 @@ from pathlib import Path
 from evidencedesk._common.files import StrPath
 from evidencedesk._common.model_calls import ModelUnavailable
 from evidencedesk._common.trace import traced_reply
+from evidencedesk.llm._client import ChatClient
 from evidencedesk.llm._messages import Client, LLMRequest, LLMResponse, ToolCallsUnsupported
 from evidencedesk.llm._recording_file import RecordingFile
 
@@ -33,14 +34,18 @@ class Recorder:
         return traced_reply(name, request, lambda: self._answer(request))
 
     def _answer(self, request: LLMRequest) -> LLMResponse:
-        if self.reuse and (kept := self._file.reply(request, self.model)):
+        # A client's own settings are not in the request, so they go with the model's name.
+        settings = self.client.settings if isinstance(self.client, ChatClient) else {}
+        suffix = "".join(f" {name}={value}" for name, value in sorted(settings.items()))
+        name = getattr(self, "model", None) and self.model + suffix
+        if self.reuse and (kept := self._file.reply(request, name)):
             return kept
         try:
             response = self.client.complete(request)
         except ToolCallsUnsupported:
-            self._file.add_refusal_of_tools(getattr(self, "model", None))
+            self._file.add_refusal_of_tools(name)
             raise
-        self._file.add(getattr(self, "model", response.model), request, response)
+        self._file.add(name or response.model, request, response)
         return response
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from evidencedesk._common.json_text import find_json
 from evidencedesk._common.model_calls import CUT_OFF, LimitReached, ModelUnavailable
 from evidencedesk._common.trace import traced_reply
-from evidencedesk.llm._agent import SpecLike, as_text
+from evidencedesk.llm._agent import SpecLike, as_text, input_as_text
 from evidencedesk.llm._context import PromptTooLong
 from evidencedesk.llm._messages import (
     Client,
@@ -62,7 +62,7 @@ def tool_agent(
         tools = list(tools) if hasattr(tools, "__next__") else tools
         by_name(tools)  # A faulty tool is reported now, and not as a crash in every trial.
     name = str(getattr(client, "model", "model"))
-    show = as_prompt or (outline if callable(tools) else as_text)
+    show = as_prompt or (outline if callable(tools) else input_as_text)
     opening = _opening(spec, examples)
 
     def ask(request: LLMRequest, offered: Mapping[str, Tool]) -> LLMResponse:

@@ -84,7 +84,7 @@ def test_each_server_fault_becomes_the_right_row(model_server, echo_task):
     model_server.answer = lambda body: replies.pop(0)
     task = echo_task(6)
     run = evaluate(task, model_agent(ChatClient("olmo2", model_server.url), task.spec))
-    expected = ["pass", "malformed", "malformed", "unavailable", "unavailable", "crashed"]
+    expected = ["pass", "malformed", "malformed", "unavailable", "unavailable", "unavailable"]
     assert [row.outcome for row in run.rows] == expected
     assert "token limit" in run.rows[1].detail
     assert "reasoning" in run.rows[2].detail

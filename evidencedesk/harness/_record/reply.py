@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from evidencedesk._common.model_calls import CUT_OFF
+from evidencedesk._common.display import one_line
+from evidencedesk._common.model_calls import CUT_OFF, WITHHELD
 from evidencedesk._common.plain import plain, sketch
 
 MAX_CHARACTERS = 1_000_000
@@ -33,6 +34,9 @@ def capture(result: Any) -> Reply:
 
 def _from_model(response: Any) -> Reply:
     text, reasoning = getattr(response, "text", ""), getattr(response, "reasoning", "")
+    if cause := WITHHELD.get(response.stop_reason):
+        said = f": {one_line(text)}" if text and response.stop_reason == "refusal" else ""
+        return capture(text)._replace(problem=cause + said)
     if reasoning and not text.strip():
         problem = "the reply is empty: the model wrote only under `reasoning`"
         return Reply(reasoning[:MAX_CHARACTERS], problem, response.stop_reason in CUT_OFF)
