@@ -1,7 +1,6 @@
 """An agent's steps: how to hand them over, and checks on them for a scorer that names `trace`."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from evidencedesk._common.display import listed, one_line
+from evidencedesk._common.numbers import numbers_in
 from evidencedesk._common.trace import Step, add_step, tokens_of
 from evidencedesk._common.transcripts import steps_from_messages
 
@@ -23,12 +23,6 @@ __all__ = [
     "record_messages",
     "record_step",
 ]
-
-# A hyphen after a digit or a letter, as in a date or a range, is no minus sign.
-_NUMBER = re.compile(
-    r"(?:(?<![\w-])-)?(?<![A-Za-z_\d.])"
-    r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\w))?"
-)
 
 
 @dataclass(frozen=True)
@@ -153,9 +147,7 @@ def _numbers(value: Any) -> Iterator[Decimal]:
         for item in value:
             yield from _numbers(item)
     elif isinstance(value, str):
-        for text in _NUMBER.findall(value.replace("−", "-")):
-            if text.strip("-"):
-                yield Decimal(text.replace(",", ""))
+        yield from numbers_in(value)
     elif isinstance(value, int | float) and not isinstance(value, bool):
         yield Decimal(repr(value).removesuffix(".0"))
 

@@ -1,0 +1,166 @@
+"""Scorers for an answer in plain text. A truth is one text, or a list of acceptable ones."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+import regex
+
+from evidencedesk._common.display import listed
+from evidencedesk._common.numbers import numbers_in
+from evidencedesk.harness import Spec
+
+__all__ = ["choice", "contains", "exact", "f1", "number"]
+
+Checks = dict[str, bool | tuple[bool, str | float]]
+
+DEFAULT_F1 = 0.8
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# A number keeps its sign and its point, and C++ and C# are not C.
+_TOKEN = regex.compile(
+    rf"(?V1)(?:(?<![\w-])-)?(?:\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)|[{_UNSPACED}]\p{{M}}*"
+    rf"|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+[+#]*|[<>≤≥≠]"
+)
+_ARTICLES = ("a", "an", "the")
+_OPPOSITES = ({"yes", "no"}, {"true", "false"})
+
+
+def exact(result: str, truth: Any, spec: Spec) -> Checks:
+    """Pass an answer that equals the truth, apart from case, spacing, punctuation and articles."""
+    return {"exact": any(_joined(result) == _joined(right) for right in accepted(truth))}
+
+
+def contains(result: str, truth: Any, spec: Spec) -> Checks:
+    """Pass an answer that holds the truth as whole words. So does one that lists every guess."""
+    answer = f" {normalise(result)} "
+    return {"contains": any(f" {normalise(right)} " in answer for right in accepted(truth))}
+
+
+def f1(result: str, truth: Any, spec: Spec) -> Checks:
+    """Pass an answer whose token F1 reaches `spec.tolerances["f1"]`, by default 0.8."""
+    score = max(token_f1(result, right) for right in accepted(truth))
+    return {"f1": (score >= spec.tolerances.get("f1", DEFAULT_F1) - 1e-12, round(score, 3))}
+
+
+def number(result: str, truth: Any, spec: Spec) -> Checks:
+    """Pass an answer that states one number, within `spec.tolerances["number"]` of the truth.
+
+    The tolerance is a number or a share such as "5%", and by default 0. Units are not read.
+    """
+    stated = list(dict.fromkeys(stated_numbers(result)))
+    if len(stated) != 1:
+        several = f"it gives several numbers: {listed(map(str, stated), 5)}"
+        return {"number": (False, several if stated else "it gives no number in digits")}
+    allowed, relative = read_tolerance(spec.tolerances.get("number", 0))
+    errors = [(abs(stated[0] - right), right) for right in map(one_number, accepted(truth))]
+    passed = any(error <= allowed * (abs(right) if relative else 1) for error, right in errors)
+    error = min(errors)[0]
+    return {"number": (passed, f"off by {float(error):.6g}" if error else "")}
+
+
+def choice(result: str, truth: Any, spec: Spec, *, options: Sequence[str] = ()) -> Checks:
+    """Pass an answer that names the right option, and no other.
+
+    A truth of one letter, yes or no, or true or false needs no `options`. For other labels, use
+    `functools.partial(choice, options=[...])`.
+    """
+    rights = accepted(truth)
+    if all(map(letter_of, [*rights, *options])):
+        wanted = {letter_of(right) for right in rights}
+        named = _letters_in(result, "I" in {*wanted, *map(letter_of, options)})
+    else:
+        wanted = set(map(normalise, rights))
+        others = [pair for pair in _OPPOSITES if pair & wanted]
+        if not options and not others:
+            raise ValueError("choice needs the options: partial(choice, options=[...]).")
+        named = _labels_in(result, wanted.union(map(normalise, options), *others))
+    if len(named) == 1:
+        return {"choice": (named[0] in wanted, f"it chose {named[0]}")}
+    reason = f"it names several options: {listed(named, 5)}" if named else "it names no option"
+    return {"choice": (False, reason)}
+
+
+def accepted(truth: Any) -> list[str]:
+    return list(map(str, truth)) if isinstance(truth, list | tuple) else [str(truth)]
+
+
+def normalise(text: str) -> str:
+    """Its words and numbers, without case, punctuation or English articles, a space apart."""
+    text = unicodedata.normalize("NFKC", str(text)).casefold().replace("−", "-")
+    text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)
+    tokens = [_plain_number(token) for token in _TOKEN.findall(text)]
+    # The last word stays, as in "vitamin A", and a text of symbols alone stays whole.
+    kept = [token for token in tokens[:-1] if token not in _ARTICLES] + tokens[-1:]
+    return " ".join(kept or text.split())
+
+
+def token_f1(answer: str, truth: str) -> float:
+    """SQuAD's F1 on normalised words. In a script without spaces, each character is a word."""
+    given, right = Counter(normalise(answer).split()), Counter(normalise(truth).split())
+    return 2 * (given & right).total() / max(given.total() + right.total(), 1)
+
+
+def stated_numbers(text: str) -> list[Decimal]:
+    if (fraction := re.fullmatch(r"\s*(-?\d+) ?/ ?(\d+)\.?\s*", text)) and Decimal(fraction[2]):
+        return [Decimal(fraction[1]) / Decimal(fraction[2])]
+    return numbers_in(text)
+
+
+def one_number(truth: str) -> Decimal:
+    if len(found := stated_numbers(truth)) != 1:
+        raise ValueError(f"the scorer `number` needs a truth that is one number, not {truth!r}")
+    return found[0]
+
+
+def read_tolerance(tolerance: Any) -> tuple[Decimal, bool]:
+    """The allowed error, and whether it is a share of the truth."""
+    text = str(tolerance).strip()
+    try:
+        allowed = Decimal(text.removesuffix("%").strip())
+        if allowed.is_finite() and allowed >= 0:
+            return (allowed / 100, True) if text.endswith("%") else (allowed, False)
+    except InvalidOperation:
+        pass
+    raise ValueError(f"A tolerance is a number such as 0.5, or a share such as 5%; got {text!r}.")
+
+
+def letter_of(text: str) -> str:
+    match = re.fullmatch(r"\W*([A-Za-z])\W*", text)
+    return match[1].upper() if match else ""
+
+
+def _plain_number(token: str) -> str:
+    is_number = token[-1].isdecimal() and len(found := numbers_in(token)) == 1
+    if not is_number or (token[0] == "0" and token[1:2].isdecimal()):  # 007 is a name.
+        return token
+    return token.replace(",", "") if "," in token and found[0] == found[0] // 1 else token
+
+
+def _joined(text: str) -> str:
+    """So that "U.S." is "US", while "1 2" is not "12"."""
+    return re.sub(r"(?<!\d) | (?![\d.-])", "", normalise(text))
+
+
+def _letters_in(answer: str, with_i: bool) -> list[str]:
+    """Capitals that stand alone, and small letters that are marked as options."""
+    answer = unicodedata.normalize("NFKC", answer)
+    if letter := letter_of(answer):
+        return [letter]
+    capital = r"(?<![A-Za-z\d°'’])(?<![A-Z]\.)[A-Z](?![A-Za-z\d'’]|\.[A-Z]\.)"
+    small = r"(?<![\w'’])[a-z](?=\))|(?<![\w'’.])[b-h](?![\w'’]|\.\w)|\ba(?=,| or | and |\W*$)"
+    found = (letter.upper() for letter in re.findall(f"{capital}|{small}", answer))
+    return list(dict.fromkeys(letter for letter in found if with_i or letter != "I"))
+
+
+def _labels_in(answer: str, labels: set[str]) -> list[str]:
+    """The longest first, so that "not spam" does not also name "spam"."""
+    text, named = f" {normalise(answer)} ", []
+    for label in sorted(labels, key=lambda label: (-len(label), label)):
+        if f" {label} " in text:
+            negated = f" not {label} " in text
+            named.append(f"not {label}" if negated else label)
+            text = re.sub(f"(?<= ){re.escape(label)}(?= )", "|", text)
+    return named
