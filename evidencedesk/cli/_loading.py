@@ -13,6 +13,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from evidencedesk.harness import Task
 
+_SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json", ".xlsx", ".xls", ".ods")
+
+
+def is_sheet(reference: str) -> bool:
+    return Path(reference).suffix.casefold() in _SHEET_SUFFIXES
+
+
+def file_in(reference: str) -> Path:
+    return Path(_split(reference, "")[0])
+
 
 def load_task(reference: str) -> "Task":
     from evidencedesk.harness import Task
@@ -23,8 +33,8 @@ def load_task(reference: str) -> "Task":
     return task
 
 
-def load_agent(reference: str) -> Any:
-    agent = _load(reference, "agent")
+def load_agent(reference: str, default: str = "agent") -> Any:
+    agent = _load(reference, default)
     if not callable(agent):
         raise ValueError(f"{reference} is a {type(agent).__name__}, not a function.")
     return agent
@@ -32,6 +42,8 @@ def load_agent(reference: str) -> Any:
 
 def load_beside(reference: str, name: str) -> Any:
     """An optional name from the file that holds `reference`."""
+    if is_sheet(reference):
+        return None
     return getattr(_module(_split(reference, name)[0]), name, None)
 
 

@@ -1,4 +1,4 @@
-"""Ready-made tasks. Each module has `make_task(seed)`, `task` and agents to try on it."""
+"""Ready-made tasks. Each module has `make_task(seed)`, `task`, and agents to try."""
 
 from evidencedesk.tasks._sheet import sheet_task
 

@@ -64,7 +64,7 @@ def sheet_task(
     inputs = [input] if isinstance(input, str) else list(input or ())
     rows = _read(path, [*inputs, *filter(None, [truth])], name)
     headings = list(dict.fromkeys(key for row in rows.values() for key in row))
-    inputs = [_column(path, headings, "input", given) for given in inputs or [None]]
+    inputs = [_column(path, headings, "input", given) for given in inputs or [""]]
     truth = _column(path, [h for h in headings if h not in inputs], "truth", truth)
     cases: dict[str, Case] = {}
     for number, (where, row) in enumerate(rows.items(), start=1):
@@ -74,7 +74,7 @@ def sheet_task(
                 raise ValueError(f"the id {case.id} is used twice")
         except ValueError as error:
             raise ValueError(f"{path}, {where}: {error}.") from None
-    function = getattr(scorers, name) if name else scorer
+    function: Any = getattr(scorers, name) if name else scorer
     ask = _ASKS.get(name, "Answer the question.")
     if name == "choice":
         rights = [right for case in cases.values() for right in scorers.accepted(case.truth)]
@@ -144,7 +144,7 @@ def _read_csv(path: StrPath, named: list[str], scorer: str) -> dict[str, Any]:
 
 def _column(path: StrPath, headings: list[str], role: str, given: str | None) -> str:
     wanted = [column_key(given)] if given else _HEADINGS[role]
-    found = [given] if given in headings else [h for h in headings if column_key(h) in wanted]
+    found = [given] if given and given in headings else [h for h in headings if column_key(h) in wanted]
     if len(found) == 1:
         return str(found[0])
     if found:
