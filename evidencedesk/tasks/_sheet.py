@@ -144,7 +144,9 @@ def _read_csv(path: StrPath, named: list[str], scorer: str) -> dict[str, Any]:
 
 def _column(path: StrPath, headings: list[str], role: str, given: str | None) -> str:
     wanted = [column_key(given)] if given else _HEADINGS[role]
-    found = [given] if given and given in headings else [h for h in headings if column_key(h) in wanted]
+    found = (
+        [given] if given and given in headings else [h for h in headings if column_key(h) in wanted]
+    )
     if len(found) == 1:
         return str(found[0])
     if found:
