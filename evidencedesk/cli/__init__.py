@@ -5,6 +5,7 @@ Each module here is one command: a function `command`, or a typer `app` for a gr
 
 import io
 import sys
+import warnings
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -37,7 +38,9 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        _build_app()(arguments, prog_name="evidencedesk")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *where, **more: warn(f"warning: {message}")
+            _build_app()(arguments, prog_name="evidencedesk")
     except (ValueError, OSError, ModelUnavailable) as error:
         about_a_file = isinstance(error, OSError) and error.filename
         cause = f"{error.filename}: {error.strerror}." if about_a_file else error  # type: ignore[union-attr]

@@ -2,14 +2,17 @@ import sys
 from contextlib import redirect_stdout
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
-from evidencedesk.cli._loading import load_agent, load_task
+from evidencedesk.cli._groups import with_groups
+from evidencedesk.cli._loading import load_agent
 from evidencedesk.cli._output import JsonFlag, print_json, say
+from evidencedesk.cli._task import TaskFlags
 
 
+@with_groups
 def command(
-    task: Annotated[str, Argument(help="FILE.py:task, or package.module:task.")],
+    task: TaskFlags,
     agent: Annotated[
         str | None, Option(help="FILE.py:agent, to see whether the exam is too easy.")
     ] = None,
@@ -23,7 +26,7 @@ def command(
     from evidencedesk.auditing import audit
 
     with redirect_stdout(sys.stderr):
-        found = audit(load_task(task), load_agent(agent) if agent else None, max_calls=max_calls)
+        found = audit(task.load(), load_agent(agent) if agent else None, max_calls=max_calls)
     if as_json:
         print_json(found.to_dict())
     else:

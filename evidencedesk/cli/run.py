@@ -3,16 +3,19 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
-from evidencedesk.cli._loading import load_agent, load_beside, load_task
+from evidencedesk.cli._groups import with_groups
+from evidencedesk.cli._loading import file_in, load_agent, load_beside
 from evidencedesk.cli._output import JsonFlag, print_json, require_writable, say, warn
+from evidencedesk.cli._task import TaskFlags
 
 _INTERRUPTED = 130
 
 
+@with_groups
 def command(
-    task: Annotated[str, Argument(help="FILE.py:task, or package.module:task.")],
+    task: TaskFlags,
     agent: Annotated[str | None, Option(help="FILE.py:agent, a function of the input.")] = None,
     model: Annotated[str | None, Option(help="Use this model as the agent instead.")] = None,
     base_url: Annotated[
@@ -25,8 +28,13 @@ def command(
     concurrency: Annotated[int, Option(min=1, help="Attempts at once.")] = 1,
     timeout: Annotated[float | None, Option(help="Stop an attempt after these seconds.")] = None,
     journal: Annotated[Path | None, Option(help="Keep each trial here, and resume.")] = None,
+    trust_journal: Annotated[
+        bool, Option("--trust-journal", help="Resume although the agent differs.")
+    ] = False,
+    name: Annotated[str | None, Option(help="What reports and tables call this run.")] = None,
+    keep_cases: Annotated[bool, Option(help="Keep the cases and replies in the saved run.")] = True,
     prices: Annotated[
-        tuple[float, float] | None, Option(metavar="IN OUT", help="Prices a million tokens.")
+        tuple[float, float] | None, Option(metavar="IN OUT", help="The price per million tokens.")
     ] = None,
     out: Annotated[Path | None, Option(help="Save the run, for compare, gate, report.")] = None,
     as_json: JsonFlag = False,
@@ -37,16 +45,15 @@ def command(
 
     if (agent is None) == (model is None):
         raise ValueError("Give either --agent FILE.py:agent or --model NAME.")
-    sources = [Path(name.rpartition(":")[0] or name) for name in (task, agent) if name]
-    require_writable(out, journal, *sources)
-    loaded = load_task(task)
+    require_writable(out, journal, task.file, file_in(agent) if agent else None)
+    loaded = task.load()
     if agent is not None:
         function = load_agent(agent)
     else:
         function = model_agent(
             ChatClient(str(model), base_url),
             loaded.spec,
-            load_beside(task, "as_prompt"),
+            load_beside(task.task, "as_prompt"),
             max_tokens=max_tokens,
             temperature=temperature,
             constrain=schema,
@@ -58,6 +65,9 @@ def command(
                 *(loaded, function, trials, concurrency, timeout, journal),
                 isolate=agent is not None,
                 prices=priced,
+                name=name,
+                keep_cases=keep_cases,
+                trust_journal=trust_journal,
             )
     except KeyboardInterrupt as interrupt:
         if journal:
@@ -68,10 +78,10 @@ def command(
                 partial.save(kept := out.with_suffix(".partial.json"))
                 warn(f"The finished trials are in {kept}. With --journal, a run can resume.")
         raise Exit(_INTERRUPTED) from None
+    if out:
+        run.save(out)
     if as_json:
         print_json(run.to_dict())
     else:
         say(run)
         say(f"Median latency: {run.latency or 0:.3g} s.")
-    if out:
-        run.save(out)

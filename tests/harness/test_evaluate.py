@@ -1,4 +1,5 @@
 import asyncio
+import json
 import sys
 import threading
 import time
@@ -174,3 +175,24 @@ def test_redraw_scores_each_draw_against_its_own_truth(echo_task):
     assert run.trial_scores() == {name: [True, False, True, False] for name in "ab"}
     with pytest.raises(ValueError, match="same cases for two seeds"):
         redraw(lambda seed: echo_task(), right)
+
+
+@pytest.mark.parametrize("library", ["requests", "httpx2", "urllib.request"])
+def test_a_failed_server_is_unavailable_through_any_library(
+    echo_task, library, model_server, dead_url, monkeypatch
+):
+    http = pytest.importorskip(library)
+    monkeypatch.setenv("no_proxy", "*")
+    model_server.answer = lambda body: (body["status"], {})
+
+    def agent(x):
+        if x == 3:
+            raise BrokenPipeError
+        url = model_server.url if x else dead_url
+        body = json.dumps({"model": "olmo2:1b", "status": [0, 500, 400][x]}).encode()
+        if library == "urllib.request":
+            http.urlopen(url, body)
+        http.post(url, json=json.loads(body)).raise_for_status()
+
+    outcomes = [row.outcome for row in evaluate(echo_task(), agent).rows]
+    assert outcomes == ["unavailable", "unavailable", "crashed", "crashed"]

@@ -1,3 +1,5 @@
+import math
+import random
 import subprocess
 import sys
 from dataclasses import replace
@@ -7,6 +9,7 @@ import pytest
 
 from evidencedesk import evaluate
 from evidencedesk.llm import ModelUnavailable
+from evidencedesk.steps import record_step
 
 KILLED_AT_60 = """
 import os, sys
@@ -129,3 +132,62 @@ def test_other_files_and_damaged_journals_are_left_alone(echo_task, tmp_path, jo
     with pytest.raises(ValueError, match="line 4 is damaged"):
         evaluate(echo_task(), right, journal=journal)
     assert journal.read_bytes() == damaged
+
+
+def test_a_judges_outage_or_a_new_scorer_does_not_run_the_agent_again(echo_task, journal, capsys):
+    calls, outage = [], iter([False, True])
+
+    def agent(x):
+        calls.append(x)
+        return right(x)
+
+    def judge(result, truth, spec):
+        if next(outage, False):
+            raise ModelUnavailable
+        return {"v": True}
+
+    assert evaluate(echo_task(2, judge), agent, journal=journal).failures == ["c1"]
+    assert evaluate(echo_task(2, judge), agent, journal=journal).failures == []
+    assert "Reused 2 trials" in capsys.readouterr().err
+    for wanted in (False, True, False):
+        task = echo_task(2, partial(lambda *_, verdict: {"v": verdict}, verdict=wanted))
+        assert evaluate(task, agent, journal=journal).pass_rate == wanted
+    assert "2 are scored again.\nIt cannot see" in capsys.readouterr().err
+    assert calls == [0, 1]
+
+
+def test_a_trusted_journal_resumes_and_every_later_run_says_so(echo_task, journal):
+    evaluate(echo_task(), right, journal=journal)
+    with pytest.raises(ValueError, match="the timeout"):
+        evaluate(echo_task(), right, timeout=5, journal=journal)
+    run = evaluate(echo_task(), lambda x: right(0), 2, journal=journal, trust_journal=True)
+    assert run.trial_scores()["c1"] == [True, False]
+    assert "the code of agent" in repr(run)
+    assert "the code of agent" in repr(evaluate(echo_task(), right, 2, journal=journal))
+
+
+def test_an_agent_that_never_got_a_reply_may_be_fixed(echo_task, journal):
+    def refused(x):
+        raise ModelUnavailable("temperature must be 1")
+
+    evaluate(echo_task(), refused, journal=journal)
+    assert evaluate(echo_task(), right, journal=journal).pass_rate == 1
+
+
+def test_a_run_is_the_same_in_line_with_a_timeout_and_resumed(echo_task, journal):
+    def agent(x, seed):
+        rng = random.Random(seed)
+        for _ in range(rng.randrange(3)):
+            record_step("tool", "draw", {"x": (x, x)}, rng.random(), tokens=(1, 2))
+        replies = [{"v": x}, {"v": -1}, "prose \ud800", {"v": math.nan}, object(), f'{{"v": {x}}}']
+        return replies[rng.randrange(7)]
+
+    task = echo_task(20, lambda r, t, s, trace: {"v": (r == t, len(trace))})
+    whole = evaluate(task, agent, 3, journal=journal).to_dict()
+    timed = evaluate(task, agent, 3, concurrency=2, timeout=60).to_dict()
+    del timed["config"]["timeout"]
+    assert (timed, len(whole["summary"]["outcomes"])) == (whole, 4)
+    content, rng = journal.read_bytes(), random.Random(0)
+    for _ in range(10):
+        journal.write_bytes(content[: rng.randrange(len(content))])
+        assert evaluate(task, agent, 3, journal=journal).to_dict() == whole

@@ -111,3 +111,32 @@ def test_no_prefix_of_an_answer_passes_and_no_noise_raises():
     pieces = [*'{}[]":,\\\n 1', "<think>", "</think>", "```", "\ud800", '"offset"', "null"]
     for _ in range(2000):
         assert validate_result("".join(rng.choices(pieces, k=rng.randrange(25))), SPEC)
+
+
+@pytest.mark.parametrize("last", [OTHER[:-1], OTHER[:-1] + ",}", OTHER.replace('"', "'"), "{"])
+def test_an_example_does_not_stand_in_for_a_broken_answer(last):
+    assert parse_result(f"For example {TEXT}. My answer is {last}", SPEC)[0] is None
+
+
+def test_no_cut_of_a_reply_passes_on_an_earlier_part_of_it():
+    rng = random.Random(0)
+    drafts = [
+        f"<think>Perhaps {OTHER}. No.</think>",
+        f"Perhaps {OTHER}</think>",
+        "",
+        'As {"a": 1}: ',
+    ]
+    for _ in range(30):
+        answer = json.dumps(GOOD, indent=rng.choice([None, 1]))
+        text = rng.choice(drafts) + rng.choice(["%s", "```json\n%s\n```", "So %s. Done."]) % answer
+        assert parse_result(text, SPEC)[0] == GOOD
+        for end in range(len(text)):
+            assert parse_result(response(text[:end], "length"), SPEC)[0] in (None, GOOD)
+
+
+def test_a_text_answer_is_given_to_the_scorer_as_text():
+    spec = Spec("text", 1, "", str)
+    for reply, text in (" Tokyo\n", "Tokyo"), ("<think>Kyoto?</think>Tokyo", "Tokyo"), (42, "42"):
+        assert parse_result(reply, spec) == (text, [])
+    for reply in "", None, {"answer": "Tokyo"}, "<think>Tokyo":
+        assert parse_result(reply, spec)[0] is None

@@ -1,0 +1,53 @@
+"""The task that a command names: one in a Python file, or a sheet with its flags."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from evidencedesk._common.display import listed
+from evidencedesk.cli._loading import file_in, is_sheet, load_agent, load_task
+from evidencedesk.cli._output import warn
+
+if TYPE_CHECKING:
+    from evidencedesk.harness import Task
+
+
+@dataclass(frozen=True)
+class TaskFlags:
+    task: Annotated[
+        str, Argument(help="FILE.py:task, package.module:task, or a sheet: CSV or JSON Lines.")
+    ]
+    scorer: Annotated[
+        str | None,
+        Option(help="For a sheet: exact (default), contains, number, choice, f1, FILE.py:scorer."),
+    ] = None
+    input: Annotated[
+        list[str] | None, Option(help="A sheet's column for the agent. It may be repeated.")
+    ] = None
+    truth: Annotated[str | None, Option(help="A sheet's column of right answers.")] = None
+    tolerance: Annotated[str | None, Option(help="For number: such as 0.5 or 5%.")] = None
+    threshold: Annotated[float | None, Option(help="For f1: by default 0.8.")] = None
+    choices: Annotated[
+        list[str] | None, Option(help="For choice: an option that is never right. Repeat it.")
+    ] = None
+
+    @property
+    def file(self) -> Path:
+        return file_in(self.task)
+
+    def load(self) -> "Task":
+        from evidencedesk.tasks import sheet_task
+
+        given = {k: v for k, v in asdict(self).items() if k != "task" and v not in (None, [])}
+        if not is_sheet(self.task):
+            if given:
+                raise ValueError(f"--{next(iter(given))} is for a sheet; {self.task} is not one.")
+            return load_task(self.task)
+        if self.scorer and (":" in self.scorer or self.scorer.endswith(".py")):
+            given["scorer"] = load_agent(self.scorer, "scorer")
+        task = sheet_task(self.task, **given)
+        if unused := [column for case in task.cases for column in case.params]:
+            warn(f"The agent does not see these columns: {listed(unused)}. --input adds one.")
+        return task

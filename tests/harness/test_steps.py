@@ -1,0 +1,99 @@
+"""Handing over another loop's messages, and the checks on steps."""
+
+import json
+
+import pytest
+
+from evidencedesk import evaluate, steps
+from evidencedesk._common.transcripts import steps_from_messages
+from evidencedesk.steps import Step
+
+FIND = Step("tool", "find", {"site": "A"}, "An offset of -24.37 mm on day 1,500 (2014-02-08).")
+FIT = Step("tool", "fit", {"day": 1500}, {"mm_yr": 0.4})
+BAD = Step("tool", "find", {}, error="site is missing: try 77")
+SAID = Step("model", "fit", None, "99")
+
+
+@pytest.mark.parametrize(
+    ("check", "good", "bad"),
+    [
+        (lambda t: steps.called(t, "find"), [[BAD, FIND]], [[], [BAD], [FIT]]),
+        (
+            lambda t: steps.called(t, "fit", day=1500),
+            [[FIT]],
+            [[Step("tool", "fit", "1500")], [SAID]],
+        ),
+        (lambda t: steps.never_called(t, "find"), [[], [FIT]], [[BAD], [FIND]]),
+        (
+            lambda t: steps.called_before(t, "find", "fit"),
+            [[FIND], [BAD, FIND, FIT]],
+            [[], [FIT, FIND, FIT], [BAD, FIT]],
+        ),
+        (steps.no_errors, [[FIND, SAID]], [[BAD, FIND]]),
+        (steps.no_loop, [[SAID, FIND, SAID, BAD]], [[FIND, FIT, FIND]]),
+    ],
+)
+def test_checks(check, good, bad):
+    assert all(check(trace) for trace in good)
+    assert all(not check(trace) and check(trace).reason for trace in bad)
+
+
+def test_each_number_must_be_in_a_result_exactly_or_rounded():
+    trace = [FIND, FIT, BAD, SAID]
+    for answer in {"day": 1500.0, "mm": [-24.4], "quake": True}, "-24 mm in 2014", "none":
+        assert steps.numbers_from_tools(trace, answer)
+    for number in 24.37, -24.3, 0, 77, 99, 1501, 500:
+        assert steps.numbers_from_tools(trace, {"v": number}).reason == f"no tool gave {number}"
+
+
+def test_a_loop_on_the_openai_sdk_hands_over_its_trace_and_tokens(echo_task, model_server):
+    import openai
+
+    def scripted(body):
+        if body["messages"][-1]["role"] == "tool":
+            return model_server.chat('{"v": 0}', role="assistant")
+        calls = [
+            {"id": "same", "type": "function", "function": {"name": "halve", "arguments": given}}
+            for given in ('{"x": 0}', '{"x": ')
+        ]
+        return model_server.chat(None, "tool_calls", role="assistant", tool_calls=calls)
+
+    def agent(x):
+        http = openai.DefaultHttpxClient(trust_env=False)
+        chat = openai.OpenAI(base_url=model_server.url, api_key="none", http_client=http).chat
+        messages, usage = [{"role": "user", "content": f"Halve {x}."}], []
+        while True:
+            response = chat.completions.create(model="olmo2:1b", messages=messages)
+            messages.append(message := response.choices[0].message)
+            usage.append(response.usage)
+            if not message.tool_calls:
+                steps.record_messages(messages, usage)
+                return message.content
+            for call in message.tool_calls:
+                try:
+                    result = str(json.loads(call.function.arguments)["x"] // 2)
+                except ValueError:
+                    result = "Error: not JSON"
+                messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
+
+    def scorer(result, truth, spec, trace):
+        return {"sourced": steps.numbers_from_tools(trace, result), "clean": steps.no_errors(trace)}
+
+    model_server.answer = scripted
+    (row,) = evaluate(echo_task(1, scorer), agent).rows
+    assert (row.checks, row.tokens) == ({"sourced": True, "clean": False}, (14, 6))
+    assert [step.kind for step in row.trace] == ["model", "tool", "tool", "model"]
+    assert row.trace[1:3] == (
+        Step("tool", "halve", {"x": 0}, "0"),
+        Step("tool", "halve", '{"x": ', error="Error: not JSON"),
+    )
+
+
+def test_real_transcripts_have_their_published_calls_and_errors(shared_data):
+    trials = json.loads((shared_data / "runs/tau-bench/gpt-4o-airline.json").read_bytes())
+    calls = [s for trial in trials for s in steps_from_messages(trial["traj"]) if s.kind == "tool"]
+    assert (len(calls), sum(bool(call.error) for call in calls)) == (1164, 73)
+    results = [m for trial in trials for m in trial["traj"] if m["role"] == "tool"]
+    assert [(c.name, c.error or c.output) for c in calls] == [
+        (m["name"], m["content"]) for m in results
+    ]

@@ -1,0 +1,174 @@
+"""Sheets as tasks, and the scorers for text. Every question here is constructed."""
+
+import json
+import random
+from collections import Counter
+from functools import partial
+
+import pytest
+
+from evidencedesk import Run, Spec, evaluate, scorers
+from evidencedesk.tasks import sheet_task
+
+
+def passes(scorer, answer, truth, **tolerances):
+    (check,) = scorer(answer, truth, Spec("s", 1, "", str, tolerances)).values()
+    return check[0] if isinstance(check, tuple) else check
+
+
+SPAM = partial(scorers.choice, options=["spam", "not spam", "unsure"])
+VERDICTS = {
+    scorers.exact: (
+        [
+            ("tokyo.", "Tokyo"),
+            ("The U.S.", "US"),
+            ("১৯৭১", "1971"),
+            ("东京。", "东京"),
+            ("1,000", 1000),
+            ("Ｔokyo", ["Edo", "Tokyo"]),
+            ("well-known", "well known"),
+            ("A", "a"),
+            ("+", "+"),
+        ],
+        [
+            ("-5", "5"),
+            ("3.5", "35"),
+            ("C++", "C"),
+            ("1 2", "12"),
+            ("vitamin", "vitamin A"),
+            ("Tokyo or Kyoto", "Tokyo"),
+            ("কাল", "কল"),
+            ("the", "a"),
+            ("?", "+"),
+            (".5", "5"),
+        ],
+    ),
+    scorers.contains: (
+        [("It is Tokyo, I think", "tokyo"), ("首都是东京市", "东京"), ("Kyoto or Tokyo", "Tokyo")],
+        [("1945", "94"), ("Tokyoite", "Tokyo"), ("3.14", "3"), ("nothing", "no")],
+    ),
+    scorers.number: (
+        [
+            ("About 1,500 km.", "1500"),
+            ("3,5", 3.5),
+            ("−2", -2),
+            ("9.8 m/s^2", "9.8"),
+            ("৪২", 42),
+            ("1/2", "0.5"),
+            ("1e3", 1000),
+            ("7. Yes, 7.0", 7),
+            ("CO2 is at 420 ppm", "420 ppm"),
+        ],
+        [("3 or 4", 3), ("3-4", 3), ("1,2,3", 1.2), ("three", 3), ("-3", 3), ("3.01", 3)],
+    ),
+    scorers.choice: (
+        [("B", "B"), ("(b)", "B"), ("I think it is B.", "B"), ("答案是B", "b"), ("Yes!", "yes")],
+        [
+            ("A or B", "B"),
+            ("B or c", "B"),
+            ("Bee", "B"),
+            ("yes and no", "yes"),
+            ("C", "B"),
+            ("not true", "true"),
+            ("a) b) c)", "B"),
+        ],
+    ),
+    SPAM: (
+        [("Not spam.", "not spam"), ("it is spam", "spam")],
+        [("not spam", "spam"), ("spam, or unsure", "spam"), ("ham", "spam")],
+    ),
+}
+
+
+@pytest.mark.parametrize("scorer", VERDICTS)
+def test_verdicts(scorer):
+    right, wrong = VERDICTS[scorer]
+    assert [pair for pair in right if not passes(scorer, *pair)] == []
+    assert [pair for pair in wrong if passes(scorer, *pair)] == []
+
+
+@pytest.mark.parametrize(
+    ("tolerance", "edge", "past"), [(0.1, "1.1", "1.11"), ("5%", "0.95", "0.94")]
+)
+def test_a_tolerance_includes_its_edge(tolerance, edge, past):
+    assert passes(scorers.number, edge, 1, number=tolerance)
+    assert not passes(scorers.number, past, 1, number=tolerance)
+
+
+def test_f1_is_the_harmonic_mean_of_precision_and_recall():
+    rng = random.Random(0)
+    for _ in range(200):
+        one, two = (rng.choices(["red", "sea", "fault", "rift"], k=rng.randint(1, 6)) for _ in "12")
+        shared = sum((Counter(one) & Counter(two)).values())
+        expected = shared and 2 / (len(one) / shared + len(two) / shared)
+        assert scorers.token_f1(" ".join(one), " ".join(two)) == pytest.approx(expected)
+    assert passes(scorers.f1, "red sea rift", "the Red Sea")
+    assert not passes(scorers.f1, "red sea rift", "the Red Sea", f1=0.9)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("qa.csv", "question,answer\nCapital of Japan?,Tokyo\nNone?,NA\n"),
+        (
+            "qa.csv",
+            "\ufeffMy quiz\r\n\r\nQuestion; Ground Truth\r\nCapital of Japan?;Tokyo\r\nNone?;NA",
+        ),
+        (
+            "qa.jsonl",
+            '{"question": "Capital of Japan?", "truth": "Tokyo"}\n'
+            '{"question": "None?", "truth": "NA"}',
+        ),
+    ],
+)
+def test_a_sheet_runs_however_it_was_saved(tmp_path, name, text):
+    (tmp_path / name).write_bytes(text.encode())
+    run = evaluate(sheet_task(tmp_path / name), lambda q: "Tokyo" if "Japan" in q else "na")
+    assert run.trial_scores() == {"q1": [True], "q2": [True]}
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("question,answer,expected\na,b,c", {}, "could be the truth. Name it with --truth"),
+        ("frage,antwort\na,b", {}, "--input and --truth"),
+        ("question,answer\na,b", {"truth": "gold"}, "no column is headed 'gold'"),
+        ("question,answer\na,b\nc,", {}, "line 3: answer is empty"),
+        ("id,question,answer\n1,a,b\n1,c,d", {}, "line 3: the id 1 is used twice"),
+        ("question,answer\na,many", {"scorer": "number"}, "line 2: .* one number"),
+        ("question;answer\na;1,500", {"scorer": "number"}, "thousands or a decimal"),
+        ("question,answer\na,1", {"tolerance": 1}, "would ignore it"),
+        ("question,answer\na,1", {"scorer": "number", "tolerance": "-1"}, "A tolerance is"),
+        ("question,answer\n", {}, "no questions"),
+    ],
+)
+def test_what_is_unclear_is_refused(tmp_path, text, options, message):
+    (tmp_path / "qa.csv").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        sheet_task(tmp_path / "qa.csv", **options)
+
+
+def test_options_go_under_the_question_and_other_columns_are_named(tmp_path):
+    (tmp_path / "qa.csv").write_text('id,question,A,B,answer,tags,page\nx,Sky?,red,blue,B,"a, b",3')
+    (case,) = sheet_task(tmp_path / "qa.csv", "choice").cases
+    assert (case.id, case.input, case.tags) == ("x", "Sky?\nA. red\nB. blue", ["a", "b"])
+    assert case.params == {"page": "3"}
+    (case,) = sheet_task(tmp_path / "qa.csv", input=["question", "page"]).cases
+    assert case.input == {"question": "Sky?", "page": "3"}
+
+
+def test_run_then_rescore_from_the_command_line(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "qa.csv").write_text("frage,antwort\nTwo and two?,4\n")
+    (tmp_path / "sheet_agent.py").write_text("def agent(question): return 'It is 4.2'")
+    sheet = "qa.csv", "--input", "frage", "--truth", "antwort"
+    ran = cli("run", *sheet, "--agent", "sheet_agent.py", "--name", "first", "--out", "a.json")
+    assert (ran.code, Run.load("a.json").outcomes) == (0, {"wrong": 1})
+    again = cli("rescore", "a.json", *sheet, "--scorer", "number", "--tolerance", "5%", "--json")
+    new = Run.from_dict(json.loads(again.out))
+    assert (new.name, new.outcomes, new.rows[0].notes) == (
+        "first",
+        {"pass": 1},
+        {"number": "off by 0.2"},
+    )
+    assert cli("rescore", "a.json", *sheet, "--out", "a.json").code == 2
