@@ -57,7 +57,7 @@ def _copy(value: Any, left: list[int], depth: int) -> Any:
     if kind is list or kind is tuple:
         return _copy_list(value, left, depth + 1)
     if (columns := _columns(value, left[0])) is not None:
-        left[0] -= left[0] // 3
+        left[0] -= left[0] // 3 + _CELL_CHARACTERS
         return _table(*columns)
     return _copy(_simpler(value), left, depth + 1)
 
@@ -76,7 +76,7 @@ def _copy_mapping(value: Mapping[Any, Any], left: list[int], depth: int) -> dict
 def _copy_list(value: Sequence[Any], left: list[int], depth: int) -> Any:
     too_long = len(value) * _ITEM_CHARACTERS > max(left[0] // 2, _CELL_CHARACTERS)
     if too_long and left[0] > 0 and all(map(_is_number, value)):
-        left[0] -= left[0] // 3
+        left[0] -= left[0] // 3 + _CELL_CHARACTERS
         return _table(range(len(value)), {"value": value}, 1)
     kept: list[Any] = []
     for item in value:
@@ -141,11 +141,13 @@ def _is_scalar(value: Any) -> bool:
 
 
 def _simpler(value: Any) -> Any:
+    if isinstance(value, float):
+        return float(value) if type(value) is not float else str(value)
     if isinstance(value, PurePath):  # The folders of an absolute path differ between machines.
         return f".../{value.name}" if value.is_absolute() else value.as_posix()
     if isinstance(value, bytes | bytearray):
         return f"<{len(value):,} bytes>"
-    if is_dataclass(value) and not isinstance(value, type | float):
+    if is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, Mapping):
         return dict(value)
@@ -160,6 +162,6 @@ def _simpler(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return list(value)
     try:
-        return str(value) if type(value) is float else plain(value)
+        return plain(value)
     except ValueError:
         return sketch(value)

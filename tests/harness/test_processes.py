@@ -13,11 +13,13 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from evidencedesk import evaluate
 from evidencedesk.course._execution import execute
+from evidencedesk.steps import record_step
 
 SCRIPT = """
 import asyncio, multiprocessing
 from pydantic import BaseModel
 from evidencedesk import Case, Spec, Task, evaluate
+from evidencedesk.steps import record_step
 multiprocessing.set_start_method("spawn", force=True)
 class Value(BaseModel):
     v: int
@@ -120,10 +122,12 @@ def test_dask_runs_every_trial_and_honours_a_timeout(echo_task, dask_executor):
     assert os.getpid() not in {pid for pid, _ in calls}
 
     def slow(x):
+        record_step("tool", "wait", x)
         return time.sleep(600 * x) or {"v": x}
 
     run = evaluate(echo_task(2), slow, timeout=2, executor=dask_executor)
     assert run.outcomes == {"pass": 1, "timeout": 1}
+    assert [row.trace[0].input for row in run.rows] == [0, 1]
 
 
 def test_a_process_pool_survives_a_dying_agent(echo_task):

@@ -154,8 +154,9 @@ def test_tokens_count_wherever_they_are_spent_and_are_unknown_where_unseen(echo_
 
 def test_a_traceback_is_the_same_from_any_folder(echo_task, tmp_path):
     source = (
-        "import json, pathlib\ndef read(): return open(pathlib.Path(__file__).with_name('no.csv'))\n"
-        "def agent(x):\n try: [read() for _ in 'a']\n except OSError: json.loads('')"
+        "import json, pathlib\n"
+        "def read(): return open(pathlib.Path(__file__).with_name('no.csv'))\n"
+        "def agent(x):\n try: [read() for _ in 'a']\n except OSError: json.loads(None)"
     )
     saved = []
     for folder in tmp_path / "one", tmp_path / "my two":
@@ -221,7 +222,7 @@ def test_a_scorer_is_known_by_what_it_does(echo_task, tmp_path, old, new, named)
         )
     assert scorer_changes(*configs) == ([f"the scorer changed ({named})"] if named else [])
     # Saved baselines depend on this value, on every Python.
-    assert configs[0]["scorer_parts"]["the code of scorer"] == "PINNED"
+    assert configs[0]["scorer_parts"]["the code of scorer"] == "87fbd39fd05830ee"
 
 
 def test_a_measured_tolerance_is_a_number(echo_task):

@@ -1,13 +1,15 @@
 """Pack an agent so that another process can run it."""
 
+import io
+import marshal
 import pickle
 import sys
 import warnings
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.machinery import PathFinder
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from evidencedesk._common.plain import describe_error
@@ -25,7 +27,7 @@ def pack(value: Any, what: str) -> bytes:
     for module in _unimportable_modules(_modules_loaded()):
         cloudpickle.register_pickle_by_value(module)
     try:
-        return bytes(cloudpickle.dumps(value))
+        return _dumps(value)
     except Exception as error:
         raise ValueError(
             f"A timeout, isolate or an executor runs the agent in another process, but {what} "
@@ -34,10 +36,27 @@ def pack(value: Any, what: str) -> bytes:
         ) from None
 
 
-def pack_agent(agent: Agent) -> bytes:
-    """With the variables that it reads, since an import would give only their first values."""
+def _dumps(value: Any) -> bytes:
+    buffer = io.BytesIO()
+    _pickler()(buffer).dump(value)
+    return buffer.getvalue()
+
+
+@cache
+def _pickler() -> Any:
     import cloudpickle
 
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, value: Any) -> Any:
+            if type(value) is CodeType:  # cloudpickle drops the file name, which a traceback needs.
+                return marshal.loads, (marshal.dumps(value),)
+            return super().reducer_override(value)
+
+    return Pickler
+
+
+def pack_agent(agent: Agent) -> bytes:
+    """With the variables that it reads, since an import would give only their first values."""
     packed, walk = pack(agent, "the agent"), Walk(agent, "agent")
     if walk.generators:
         warnings.warn(
@@ -58,7 +77,7 @@ def pack_agent(agent: Agent) -> bytes:
             continue
         sent = None
         with suppress(Exception):
-            sent = cloudpickle.dumps(value)
+            sent = _dumps(value)
         sent = sent if sent and len(sent) <= _MOST_VARIABLE_BYTES else None
         variables.append((pack(owner, "the agent"), name, own.parts, sent))
     return pickle.dumps((packed, variables))

@@ -33,6 +33,8 @@ def alerts(run: Record) -> list[str]:
         found += imported.get("warnings", [])
     elif unfinished := run.config.get("unfinished"):
         found.append(f"Interrupted: {unfinished} trials never ran, so this is not a score.")
+    if trusted := run.config.get("trusted_journal"):
+        found.append(f"Resumed with trust_journal, although {'; '.join(trusted)}.")
     faults = {"scorer_error": "The scorer failed", "unavailable": "The model was unavailable"}
     for outcome, fault in faults.items():
         if rows := [row for row in run.rows if row.outcome == outcome]:
