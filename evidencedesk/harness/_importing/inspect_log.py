@@ -54,6 +54,8 @@ def _read(log: Json, path: object, chosen: Sequence[str]) -> Recorded:
             ]
     if not found:
         raise ValueError(f"{path} has no samples. Inspect leaves them out with --no-log-samples.")
+    if not names and not all(sample.error for sample in found.values()):
+        raise ValueError(f"{path} has no scores. Add them with `inspect score`, then import it.")
     planned = _planned(log, list(found), path)
     samples = [found.get(key) or Sample(str(path), *key, error=_MISSING) for key in planned]
     if missing := len(planned) - len(found):
@@ -88,7 +90,7 @@ def _scores(stored: Json) -> dict[str, tuple[Any, Json]]:
 
 def _checks(names: list[str], chosen: Sequence[str], path: object) -> list[str]:
     if not names:
-        return ["score"]
+        return list(chosen or ["score"])  # Every sample ended in an error before it was scored.
     if unknown := [name for name in chosen if name not in names]:
         raise ValueError(f"{path} has no scorer {unknown[0]!r}. It has: {listed(names, 30)}.")
     if not chosen and len(names) > 1:

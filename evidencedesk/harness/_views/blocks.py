@@ -80,11 +80,8 @@ def lay_out(value: Any, exact: bool = True, depth: int = 0) -> Block:
         if len(value) == 1 and _is_table(value.get(TABLE)):
             return _table(value[TABLE], exact)
         return Fields([(str(key), lay_out(item, exact, depth + 1)) for key, item in value.items()])
-    if len(value) >= _FEWEST_TO_DRAW and is_series(value):
-        chart = Chart(list(enumerate(value)), f"{len(value):,} values")
-        return Stack([chart, Fold("The values", _scalar(value, exact))])
     if all(item is None or isinstance(item, int | float) for item in value):
-        return Text("[" + ", ".join(_scalar(item, exact).text for item in value) + "]", "code")
+        return _numbers(value, exact)
     if len(value) > _MOST_ITEMS:
         rest = Fold(f"{len(value) - _MOST_ITEMS:,} more", _scalar(value[_MOST_ITEMS:], exact))
         first = lay_out(value[:_MOST_ITEMS], exact, depth)
@@ -98,6 +95,14 @@ def lay_out(value: Any, exact: bool = True, depth: int = 0) -> Block:
     if all(isinstance(item, str) for item in value) and all(map(is_short, items)):
         return _scalar(value, exact)
     return Stack(items, numbered=True)
+
+
+def _numbers(values: Sequence[Any], exact: bool) -> Block:
+    written = Text("[" + ", ".join(_scalar(value, exact).text for value in values) + "]", "code")
+    if len(values) < _FEWEST_TO_DRAW or not is_series(values):
+        return written
+    chart = Chart(list(enumerate(values)), f"{len(values):,} values")
+    return Stack([chart, written if len(values) <= _MOST_ITEMS else Fold("The values", written)])
 
 
 def number_text(value: float, exact: bool) -> str:

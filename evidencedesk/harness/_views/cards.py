@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evidencedesk._common.display import listed, one_line
+from evidencedesk._common.plain import plain
 from evidencedesk._common.trace import Step
 from evidencedesk.harness._record.run import Record
 from evidencedesk.harness._record.trial import Trial
@@ -189,5 +190,5 @@ def _decoded(value: Any) -> Any:
     """Tools and scorers often give an object as JSON text, which reads better laid out."""
     if isinstance(value, str) and value.startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
-            return json.loads(value)
+            return plain(json.loads(value))
     return value

@@ -20,11 +20,11 @@ const cards = Array.from(list.children, (holder) => {
 });
 
 function comparable(text) {
-  return text.replace(/\s+/g, " ").normalize("NFKC").toLowerCase();
+  return text.replace(/\s{2,}|[^\S ]/g, " ").normalize("NFKC").toLowerCase();
 }
 
 function words(html) {
-  const text = html.replace(/<h4>[^<]*<\/h4>|<\/?small>/g, "").replace(/<[^>]*>/g, " ");
+  const text = html.replace(/(?:<h4>[^<]*|<[^>]*>\n?)+/g, " "); // Tags, and the panels' titles.
   return comparable(text.replace(/&[#\w]+;/g, (entity) => ENTITIES[entity]));
 }
 
