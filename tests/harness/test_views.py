@@ -110,7 +110,7 @@ def test_a_notebook_gets_the_same_output_on_every_machine():
     assert set(first) == {"text/plain", "text/html"}
     for output in first.values():
         assert "3.33e-06" in output
-        assert re.search("[\u2801-\u28ff]{5}", output)
+        assert len(re.findall("[\u2801-\u28ff]", output)) > 40
         assert "<svg" not in output
 
 
@@ -174,7 +174,7 @@ def test_a_run_without_its_cases_says_why():
     task = task_of("Secretland", truth="Hidden")
     private = evaluate(task, lambda given: "Hidden", keep_cases=False)
     assert all("keep_cases=False" in text for text in views(private))
-    other = evaluate(task, lambda given: given, keep_cases=False)
+    other = evaluate(task, lambda given: given)
     for page in (private.to_html(), compare(private, other).to_html()):
         assert not re.search("Secretland|Hidden", page)
 

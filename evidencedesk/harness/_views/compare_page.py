@@ -1,7 +1,7 @@
 """Several runs as one page: their table, then every case that changed, run beside run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Self
 
@@ -30,7 +30,9 @@ class ShownAsPage(ShownAsTable):
 
     def to_html(self) -> str:
         """One self-contained page with this table and every changed case, run beside run."""
-        runs = {name: run._shareable for name, run in self._runs.items()}
+        runs = self._runs
+        if any(run.config.get("keep_cases") is False for run in runs.values()):
+            runs = {name: _private(run) for name, run in runs.items()}
         first = next(iter(runs.values()))
         entries = [entry for case in first._by_case if (entry := _entry(runs, case))]
         entries.sort(key=lambda entry: _CHANGES.index(entry.choices["change"][0]))
@@ -52,6 +54,11 @@ class Side:
     name: str
     passed: str
     cards: list[TrialCard]
+
+
+def _private(run: Record) -> Record:
+    """The runs have the same cases, so what one keeps private no other may show."""
+    return replace(run, config={**run.config, "keep_cases": False}, _cases={})._shareable
 
 
 def _entry(runs: Mapping[str, Record], case: str) -> Entry | None:
@@ -94,4 +101,4 @@ def _ways(failed: Sequence[Trial]) -> set[tuple[str, frozenset[str]]]:
 
 
 def _outputs(failed: Sequence[Trial]) -> set[str]:
-    return {fingerprint([row.output, row.detail, row.notes]) for row in failed}
+    return {fingerprint([row.output, row.detail]) for row in failed}
