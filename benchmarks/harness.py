@@ -24,7 +24,7 @@ CALLS, CONCURRENCY, LATENCY = 200, 16, 0.1
 IDEAL = CALLS * LATENCY / CONCURRENCY
 
 
-def ours(n, url, folder):
+def ours(n, url, folder, **options):
     from pydantic import BaseModel
 
     from evidencedesk import Case, Spec, Task, evaluate
@@ -37,8 +37,13 @@ def ours(n, url, folder):
     cases = [Case(f"c{i}", str(i), {"v": 1}, "speed") for i in range(n)]
     task = Task(spec, cases, lambda result, truth, spec: {"v": result["v"] == truth["v"]})
     agent = model_agent(ChatClient("scripted", url), spec) if url else lambda _: {"v": 1}
-    options = {"concurrency": CONCURRENCY if url else 1, "journal": folder / "journal"}
+    options |= {"concurrency": CONCURRENCY if url else 1, "journal": folder / "journal"}
     return lambda: evaluate(task, agent, **options).pass_rate
+
+
+def ours_with_timeout(n, url, folder):
+    """The command line's path: the agent runs in a child process."""
+    return ours(n, url, folder, timeout=60)
 
 
 def asker(url):
@@ -96,12 +101,17 @@ def inspect(n, url, folder):
     return run
 
 
+def cpu_seconds():
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def once(system, n, url):
     with tempfile.TemporaryDirectory() as folder:
         run = system(n, url, Path(folder))
-        cpu, wall = time.process_time(), time.perf_counter()
+        cpu, wall = cpu_seconds(), time.perf_counter()
         assert run() == 1, "every case should have passed"
-        cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
+        cpu, wall = cpu_seconds() - cpu, time.perf_counter() - wall
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return {"cpu": cpu, "wall": wall, "MB": peak / (1e6 if sys.platform == "darwin" else 1e3)}
 
@@ -159,6 +169,7 @@ def main():
     # Inspect would need minutes for 10,000.
     systems = {
         "evidencedesk": (ours, 10_000, "from evidencedesk import evaluate"),
+        "with timeout=": (ours_with_timeout, 10_000, "from evidencedesk import evaluate"),
         "pydantic-evals": (pydantic_evals, 10_000, "import pydantic_evals"),
         "Inspect": (inspect, 1_000, "import inspect_ai"),
     }
