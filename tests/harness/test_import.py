@@ -230,6 +230,7 @@ FIELDS = "--case id --score ok"
         ("r.csv", "id,ok\n1,1", "", "Its fields are: id, ok."),
         ("r.csv", "id,okay\n1,1", FIELDS, "no field 'ok'"),
         ("r.csv", "id,ok,OK\n1,1,0", FIELDS, "two columns named 'ok'"),
+        ("r.csv", "id,ok\n1,1\n2,0\nTotal,1", FIELDS, "line 4: 'Total' looks like a summary"),
         ("r.csv", "id,ok", FIELDS, "no records"),
         ("r.csv", "id;ok\n1;0,5", FIELDS, "line 2: ok is 0.5"),
         ("r.csv", "id;ok\n1;1,000", FIELDS, "not a score"),

@@ -10,7 +10,7 @@ from evidencedesk._common.files import StrPath, read_json, read_json_lines
 from evidencedesk._common.sheets import column_key, read_sheet
 from evidencedesk.harness._importing.archive import open_eval
 from evidencedesk.harness._importing.inspect_log import is_inspect_log, read_inspect_log
-from evidencedesk.harness._importing.records import FieldNames, Records, read_records
+from evidencedesk.harness._importing.records import SHEETS, FieldNames, Records, read_records
 from evidencedesk.harness._importing.samples import Recorded, as_run
 from evidencedesk.harness._run import Run
 
@@ -66,7 +66,7 @@ def _read(path: Path, names: FieldNames) -> Recorded:
             return read_records(_json_records(content, path), path, names)
         case ".jsonl" | ".ndjson":
             return read_records({f"line {n}": v for n, v in read_json_lines(path)}, path, names)
-        case ".csv" | ".tsv":
+        case suffix if suffix in SHEETS:
             return read_records(_sheet_records(path, names), path, names)
     raise ValueError(f"{path}: import reads .eval, .json, .jsonl, .ndjson, .csv and .tsv files.")
 

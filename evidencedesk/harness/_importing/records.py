@@ -16,6 +16,8 @@ from evidencedesk.harness._importing.scores import score_number
 from evidencedesk.harness._record.fingerprint import fingerprint
 
 Records = Mapping[str, Any]  # Each record by its place in the file, such as "line 3".
+SHEETS = (".csv", ".tsv")
+_SUMMARY_ROWS = ("total", "totals", "grand_total", "sum", "average", "mean", "overall")
 _ABSENT: Any = object()
 _NOTE_CHARACTERS = 4000
 
@@ -47,6 +49,12 @@ def read_records(records: Records, path: Path, names: FieldNames) -> Recorded:
         _sample(record, where, position, names)
         for position, (where, record) in enumerate(flat.items())
     ]
+    last = samples[-1]
+    if path.suffix.casefold() in SHEETS and column_key(last.case).rstrip(":") in _SUMMARY_ROWS:
+        raise ValueError(
+            f"{last.where}: {last.case!r} looks like a summary of the rows above, and would count "
+            "as a case. Delete the row, or rename the case."
+        )
     named = [column_key(name) for name in names.every()]
     others = {where: _other_fields(record, named) for where, record in flat.items()}
     cases = [_one_case(trials, others, names) for trials in grouped(samples).values()]
