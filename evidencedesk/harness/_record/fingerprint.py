@@ -39,7 +39,7 @@ def case_fingerprints(cases: Iterable[Case]) -> dict[str, dict[str, str]]:
     prints: dict[str, dict[str, str]] = {}
     for case in cases:
         prints[case.id] = found = {}
-        for part, value in ("input", case.input), ("truth", case.truth):
+        for part, value in ("input", case._fingerprinted_input), ("truth", case.truth):
             found[part] = _hash(text := _TODAY.text(value))
             if _CONTENT in text and (older := _hash(_OLDER.text(value))) != found[part]:
                 found[part + _FORMAT_1] = older
@@ -51,7 +51,7 @@ def spec_fingerprints(spec: Spec) -> dict[str, Any]:
         "name": spec.name,
         "version": spec.version,
         "text": fingerprint(spec.text),
-        "output": fingerprint(_schema(spec)),
+        "output": spec._output_fingerprint or fingerprint(_schema(spec)),
         "tolerances": fingerprint(spec.tolerances),
     }
 

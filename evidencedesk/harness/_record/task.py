@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 Agent = Callable[..., Any]
 Scorer = Callable[..., Mapping[str, Any]]
@@ -21,6 +21,9 @@ class Spec:
     text: str
     output: Any
     tolerances: Mapping[str, Any] = field(default_factory=dict)
+
+    # For a built-in task whose schema was widened, and whose saved baselines still hold.
+    _output_fingerprint: ClassVar[str | None] = None
 
     def __post_init__(self) -> None:
         is_model = isinstance(self.output, type) and hasattr(self.output, "model_validate_json")
@@ -45,6 +48,11 @@ class Case:
         tags = [self.tags] if isinstance(self.tags, str) else list(map(str, self.tags))
         object.__setattr__(self, "tags", sorted(tags) if isinstance(self.tags, set) else tags)
 
+    @property
+    def _fingerprinted_input(self) -> Any:
+        """A built-in task may override this, to keep the fingerprints of saved baselines."""
+        return self.input
+
 
 @dataclass(frozen=True)
 class Task:
@@ -64,6 +72,10 @@ class Task:
             raise TypeError("A task is Task(spec, cases, scorer): a Spec, Cases and a function.")
         if not all(isinstance(case, Case) for case in self.cases):
             raise TypeError("Each of a task's cases must be a Case.")
+
+    def _summary(self, run: Any) -> dict[str, Any]:
+        """Fields that a built-in task sets on each of its runs, such as metrics of its own."""
+        return {}
 
 
 def require_scorable(task: Task) -> None:

@@ -1,6 +1,7 @@
 """Put a task and its rows together as a run."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from evidencedesk._common.preview import preview
@@ -34,7 +35,7 @@ def assemble_run(
     spec, scorer_after = task.spec, scorer_parts(task)
     steady = {name: part for name, part in scorer_before.items() if scorer_after.get(name) == part}
     private = settings.get("keep_cases") is False
-    return Run(
+    run = Run(
         rows=rows,
         dataset={"name": spec.name, "version": spec.version, "sha256": fingerprint(prints)},
         config={
@@ -50,6 +51,7 @@ def assemble_run(
         _fingerprints=prints,
         _cases={} if private else {case.id: kept_case(case) for case in task.cases},
     )
+    return replace(run, **task._summary(run))
 
 
 def kept_case(case: Case) -> dict[str, Any]:

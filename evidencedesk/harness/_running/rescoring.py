@@ -24,7 +24,7 @@ def rescore(run: Run | Mapping[str, Any], task: Task) -> Run:
     """A new run from the saved replies and traces, scored by `task`. The agent is not called.
 
     The task needs the same case ids and inputs. Its scorer, schema, tolerances and truths may
-    differ. Metrics other than the pass rate came from the old scorer, and are left out.
+    differ. Metrics from the old scorer are left out; a RAG task measures its own again.
     """
     require_scorable(task)
     saved, scoring = as_record(run), Scoring(task)
