@@ -2,12 +2,20 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Container, Iterable
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
 
+from evidencedesk._common.display import listed
 from evidencedesk._common.files import StrPath, read_json_lines
 from evidencedesk._common.validation import validated
 from evidencedesk.chunking import Chunk
@@ -28,6 +36,15 @@ __all__ = [
 MIN_MARGIN = 0.05
 REFUSAL = "I cannot answer that from the documents."
 
+_REASONS = {
+    "weak": "No passage matches the question well enough.",
+    "ambiguous": "Two documents match the question about equally well.",
+    "unknown_citation": "The model cited a passage that it was not shown.",
+    "uncited": "The model cited no passage.",
+    "invalid_json": "The model's reply was not JSON.",
+    "invalid_schema": "The model's reply did not have the fields `answer` and `cited_ids` alone.",
+    "truncated": "The model's reply was cut off at its token limit.",
+}
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]")
 _CHUNK_ID = re.compile(r".+:c\d+")
 
@@ -69,8 +86,9 @@ def _ids_in(text: str, known: Container[str]) -> Iterable[str]:
 
 @dataclass(frozen=True)
 class GuardedAnswer:
-    """`reason` is ok, weak, ambiguous, unknown_citation, uncited, or a `parse_answer` code.
+    """An answer with its citations, or a refusal with its reason.
 
+    `reason` is ok, weak, ambiguous, unknown_citation, uncited, or a `parse_answer` code.
     `evidence` is what the model was shown: nothing, when it was not called.
     """
 
@@ -109,7 +127,33 @@ def guarded_answer(
     return GuardedAnswer(parsed.value.answer, "ok", [shown[i] for i in check.valid], evidence)
 
 
-def margin(documents: list[Retrieved]) -> float:
+def explain(
+    reason: str,
+    documents: Sequence[Retrieved] | None = None,
+    min_score: float = 0.0,
+    min_margin: float = 0.0,
+) -> str:
+    """A guard's reason in words. With the best documents, it names the threshold that acted."""
+    if documents is None or reason not in ("weak", "ambiguous"):
+        return _REASONS.get(reason, "")
+    if not documents:
+        return "No current passage shares a word with the question."
+    best, lead = _under(documents[0].score, min_score), _under(margin(documents), min_margin)
+    if reason == "weak":
+        return f"The best passage scores {best}, which is under --min-score {min_score:g}."
+    rival = documents[1].doc_id if documents[1:] else "no match at all"
+    return (
+        f"The best document, {documents[0].doc_id}, leads {rival} by {lead}, "
+        f"which is under --min-margin {min_margin:g}."
+    )
+
+
+def _under(value: float, threshold: float) -> str:
+    """With enough digits that it does not print as the threshold itself."""
+    return f"{value:.3f}" if round(value, 3) < threshold else f"{value:.6f}"
+
+
+def margin(documents: Sequence[Retrieved]) -> float:
     """How far the best document leads the next. Two passages of one document are no conflict."""
     first, second, *_ = [found.score for found in documents] + [0.0, 0.0]
     return round(first - second, 6)
@@ -119,8 +163,15 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Id = Annotated[Text, AfterValidator(lambda text: unicodedata.normalize("NFC", text))]
 
 
+Reference = Text | Annotated[list[Text], Field(min_length=1)] | None
+
+
 class RagCase(BaseModel):
-    """A labelled question. Any one of `expected_doc_ids` answers it."""
+    """A labelled question.
+
+    Any one of `expected_doc_ids` answers it. `answer` is a reference answer, or a list of which
+    any one is right. With either of them, `answerable` may be left out.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
@@ -130,13 +181,30 @@ class RagCase(BaseModel):
     expected_doc_ids: list[Id] = []
     must_cite: bool = False
     tags: list[str] = []
+    answer: Reference = Field(default=None, repr=False, exclude_if=lambda given: given is None)
+    reason: Text | None = Field(default=None, repr=False, exclude_if=lambda given: given is None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _completed(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if isinstance(given.get("expected_doc_ids"), str):
+            given = given | {"expected_doc_ids": [given["expected_doc_ids"]]}
+        if given.get("expected_doc_ids") or given.get("answer") not in (None, ""):
+            return {"answerable": True} | given
+        if "question" in given and "answerable" not in given:
+            raise ValueError("give an answer or expected_doc_ids, or set answerable to false")
+        return given
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.answerable != bool(self.expected_doc_ids):
-            raise ValueError("give expected_doc_ids if, and only if, the case is answerable")
-        if self.must_cite and not self.answerable:
-            raise ValueError("only an answerable case can require a citation")
+        if self.answerable != bool(self.expected_doc_ids or self.answer):
+            raise ValueError(
+                "give expected_doc_ids or an answer if, and only if, the case is answerable"
+            )
+        if self.must_cite and not self.expected_doc_ids:
+            raise ValueError("only an answerable case with expected_doc_ids can require a citation")
         return self
 
     @property
@@ -145,7 +213,7 @@ class RagCase(BaseModel):
 
 
 def load_rag_cases(path: StrPath, doc_ids: Iterable[str] | None = None) -> list[RagCase]:
-    """One case a line. With `doc_ids`, a case that expects any other document is an error."""
+    """Read labelled questions, one a line. With `doc_ids`, a case may expect no other document."""
     known = None if doc_ids is None else set(doc_ids)
     return read_cases(path, lambda value, where: validated(RagCase, value, where), known, {})
 
@@ -166,19 +234,29 @@ def read_cases(
     doc_ids: Collection[str] | None,
     seen: dict[str, str],
 ) -> list[C]:
+    lines = ((f"{path}, line {line}", value) for line, value in read_json_lines(path))
+    return checked_cases(((at, parse(x, at)) for at, x in lines), doc_ids, seen, str(path))
+
+
+def checked_cases(
+    found: Iterable[tuple[str, C]],
+    doc_ids: Collection[str] | None,
+    seen: dict[str, str],
+    source: str,
+) -> list[C]:
     """`seen` says where each id was first used, so that ids stay unique across files."""
     cases = []
-    for line, value in read_json_lines(path):
-        where = f"{path}, line {line}"
-        case = parse(value, where)
+    for where, case in found:
         if case.id in seen:
             raise ValueError(f"{where}: duplicate id {case.id!r}, first used in {seen[case.id]}.")
         seen[case.id] = where
         if doc_ids is not None and (unknown := [i for i in case.doc_ids if i not in doc_ids]):
+            near = sorted(i for i in doc_ids if unknown[0] in i or i in unknown[0])
+            hint = f" Similar ids: {listed(near, 5)}." if near else ""
             raise ValueError(
-                f"{where}: unknown document {unknown[0]!r}; the corpus has no such id."
+                f"{where}: unknown document {unknown[0]!r}; the corpus has no such id.{hint}"
             )
         cases.append(case)
     if not cases:
-        raise ValueError(f"{path} holds no cases.")
+        raise ValueError(f"{source} holds no cases.")
     return cases

@@ -1,6 +1,8 @@
 """Retrieval, the prompt built from it, and a scripted stand-in for the model."""
 
+import copy
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -26,6 +28,8 @@ If the evidence does not hold the answer, say so and leave cited_ids empty."""
 
 @dataclass(frozen=True)
 class Retrieved:
+    """A chunk that a search found, with its score from 0 to 1."""
+
     chunk: Chunk
     score: float
 
@@ -54,6 +58,8 @@ def check_share(name: str, value: float) -> None:
 class Retriever:
     """Finds the evidence for a question. `indexed_at` is the time that `clock` gave."""
 
+    _ignored: str | None = None
+
     def __init__(
         self,
         chunks: Iterable[Chunk],
@@ -69,6 +75,7 @@ class Retriever:
         chunks = list(chunks)
         self.index = Index(chunks)
         self.chunks = {chunk.id: chunk for chunk in chunks}
+        self._sizes = Counter[str | None](chunk.doc_id for chunk in chunks)
         self.model = model or LexicalModel()
         self.k = k
         self.min_score = min_score
@@ -83,8 +90,17 @@ class Retriever:
     ) -> list[Retrieved]:
         """The best k chunks, however weak. `where=None` keeps current ones; `{}` keeps all."""
         where = {"status": "current"} if where is None else where
-        hits = self.index.search(question, self.model, k, where)
-        return [Retrieved(self.chunks[hit.passage_id], hit.score) for hit in hits]
+        hits = self.index.search(question, self.model, k + self._sizes[self._ignored], where)
+        kept = (hit for hit in hits if hit.doc_id != self._ignored)
+        return [Retrieved(self.chunks[hit.passage_id], hit.score) for hit in kept][:k]
+
+    def _without(self, doc_id: str | None) -> "Retriever":
+        """The same retriever, blind to one document."""
+        if doc_id is None:
+            return self
+        blind = copy.copy(self)
+        blind._ignored = doc_id
+        return blind
 
     def rank_documents(
         self, question: str, k: int, where: Mapping[str, object] | None = None
@@ -102,7 +118,10 @@ class Retriever:
 
 
 def build_request(question: str, evidence: Sequence[Retrieved]) -> LLMRequest:
-    """The schema fixes the reply's shape but not its ids, so that citations stay a real test."""
+    """The prompt for a question and its evidence.
+
+    The schema fixes the reply's shape but not its ids, so that citations stay a real test.
+    """
     quoted = [quote("evidence", found.text, found.passage_id) for found in evidence]
     prompt = "\n\n".join([*quoted, _quote_question(question)])
     return LLMRequest(

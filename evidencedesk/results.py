@@ -20,6 +20,8 @@ def _not_blank(text: str) -> str:
 
 
 class Answer(BaseModel):
+    """The reply that the assistant asks of its model: an answer, and the ids that it cites."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
 
     answer: Annotated[str, AfterValidator(_not_blank)]
@@ -28,7 +30,7 @@ class Answer(BaseModel):
 
 @dataclass(frozen=True)
 class ParsedAnswer:
-    """`code` is ok, invalid_json, invalid_schema or truncated. Only ok has a `value`."""
+    """A reply as it was read. `code` is ok, invalid_json, invalid_schema or truncated."""
 
     code: str
     value: Answer | None = None
@@ -40,7 +42,7 @@ class ParsedAnswer:
 
 
 def parse_answer(response: LLMResponse) -> ParsedAnswer:
-    """Never raises. The JSON may stand in a code fence or among prose, as in the harness."""
+    """Read a model's reply; never raises. The JSON may stand in a code fence or among prose."""
     if response.stop_reason in CUT_OFF:
         return ParsedAnswer("truncated", message="the model stopped at its token limit")
     if not isinstance(response.text, str):

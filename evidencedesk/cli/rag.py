@@ -1,23 +1,21 @@
-from contextlib import suppress
+import sys
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from evidencedesk.cli._loading import load_agent
 from evidencedesk.cli._output import JsonFlag, print_json, print_table, require_writable, say, warn
-
-if TYPE_CHECKING:
-    from evidencedesk.evals import Dataset
-    from evidencedesk.harness import Rate, Run
 
 app = Typer(help="Ask questions of documents, score the answers, and measure a threshold.")
 
 _SOURCES = "A folder of documents, a SQuAD-layout file or a BEIR folder. Default: the course's own."
 _OLLAMA = "http://localhost:11434/v1"
-_MOST_FAILURES = 10
+_MIN_SCORE, _MIN_MARGIN = 0.3, 0.05
 
 Source = Annotated[Path | None, Argument(help=_SOURCES, show_default=False)]
-Cases = Annotated[Path | None, Option(help="Labelled questions: JSON Lines, or a manifest.")]
+Cases = Annotated[Path | None, Option(help="Labelled questions: JSON Lines, CSV or a manifest.")]
 K = Annotated[int, Option("--k", "-k", min=1, help="Passages to retrieve.")]
 MinScore = Annotated[float, Option(min=0, max=1, help="Abstain when no passage scores this.")]
 MinMargin = Annotated[
@@ -38,8 +36,8 @@ BaseUrl = Annotated[
 def ask(
     words: Annotated[list[str], Argument(metavar="[SOURCE] QUESTION", help=_SOURCES)],
     k: K = 3,
-    min_score: MinScore = 0.3,
-    min_margin: MinMargin = 0.05,
+    min_score: MinScore = _MIN_SCORE,
+    min_margin: MinMargin = _MIN_MARGIN,
     strategy: Strategy = None,
     embeddings: Embeddings = None,
     model: Model = None,
@@ -63,19 +61,17 @@ def ask(
         print_json(found)
         return
     say(found["answer"])
+    passages = found["passages"]
     if found["abstained"]:
-        causes = {
-            "weak": f"no passage scores {min_score:g} (--min-score)",
-            "ambiguous": f"the best document leads by less than {min_margin:g} (--min-margin)",
-        }
-        reason = found["reason"]
-        say(f"Reason: {reason}; {causes.get(reason, 'the reply was not usable')}.")
+        say(f"Reason: {found['reason']}. {found['why']}")
+        if passages:
+            say(f"\nThe best passage, {passages[0]['id']}:\n{passages[0]['text']}")
     else:
         quoted = "" if model else " (quoted, as no --model was given)"
         say(f"Source: {', '.join(found['citations'])}{quoted}")
-    if found["passages"]:
+    if passages:
         say()
-        rows = [[p["id"], f"{p['score']:.3f}", one_line(p["text"], 80)] for p in found["passages"]]
+        rows = [[p["id"], f"{p['score']:.3f}", one_line(p["text"], 80)] for p in passages]
         print_table(["passage", "score", "text"], rows)
 
 
@@ -89,73 +85,76 @@ def _is_path(text: str) -> bool:
 def evaluate(
     source: Source = None,
     cases: Cases = None,
-    k: K = 3,
-    min_score: MinScore = 0.3,
-    min_margin: MinMargin = 0.05,
+    agent: Annotated[
+        str | None, Option(help="FILE.py:ask, your RAG system. Default: the built-in assistant.")
+    ] = None,
+    support: Annotated[
+        bool | None,
+        Option(help="Check that the cited text supports the answer. Default: on for --agent."),
+    ] = None,
+    support_model: Annotated[
+        str | None, Option(help="Check support with this entailment model: a folder or a name.")
+    ] = None,
+    judge_model: Annotated[
+        str | None, Option(help="Have this model compare answers with long reference answers.")
+    ] = None,
+    k: Annotated[
+        int | None,
+        Option("--k", "-k", min=1, help="Passages to retrieve: 3, or all that --agent returns."),
+    ] = None,
+    min_score: MinScore = _MIN_SCORE,
+    min_margin: MinMargin = _MIN_MARGIN,
     strategy: Strategy = None,
     embeddings: Embeddings = None,
     model: Model = None,
     base_url: BaseUrl = _OLLAMA,
+    trials: Annotated[int, Option(min=1, help="Attempts at each case.")] = 1,
+    concurrency: Annotated[int, Option(min=1, help="Attempts at once.")] = 1,
+    timeout: Annotated[float | None, Option(help="Stop an attempt after these seconds.")] = None,
+    journal: Annotated[Path | None, Option(help="Keep each trial here, and resume.")] = None,
+    trust_journal: Annotated[
+        bool, Option("--trust-journal", help="Resume although the agent seems to have changed.")
+    ] = False,
+    name: Annotated[str | None, Option(help="What reports and tables call this run.")] = None,
     out: Annotated[Path | None, Option(help="Save the run, for compare, gate, report.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Score retrieval, citations and abstention on labelled questions."""
-    from evidencedesk.evals import Settings, evaluate_source, save_results
+    """Score retrieval, abstention, citations and answers on labelled questions."""
+    from evidencedesk.evals import Scoring, Settings, evaluate_source
 
-    require_writable(out, source, cases)
+    require_writable(out, source, cases, journal)
     if out and out.is_file() and out.suffix.lower() != ".json":
         raise ValueError(f"{out} exists and may be a document or cases. Write to a .json file.")
-    settings = Settings(source, min_margin, strategy, embeddings, k, min_score, model, base_url)
-    run, dataset, rates = evaluate_source(settings, cases, warn)
+    thresholds = (min_score, min_margin) != (_MIN_SCORE, _MIN_MARGIN)
+    if agent and (model or embeddings or strategy or thresholds):
+        raise ValueError(
+            "--model, --embeddings, --strategy, --min-score and --min-margin set up the built-in "
+            "assistant. Leave them out with --agent."
+        )
+    if support is False and support_model:
+        raise ValueError("Give --no-support or --support-model, not both.")
+    settings = Settings(
+        source, min_margin, strategy, embeddings, k or 3, min_score, model, base_url
+    )
+    checked = agent is not None if support is None else support
+    scoring = Scoring(cases, k, checked, support_model, judge_model)
+    running = {
+        **{"trials": trials, "concurrency": concurrency, "timeout": timeout},
+        **{"journal": journal, "trust_journal": trust_journal, "name": name},
+    }
+    with redirect_stdout(sys.stderr):  # The agent's prints must not spoil --json.
+        function = load_agent(agent) if agent else None
+        run, tables = evaluate_source(settings, scoring, function, running, warn)
     if out:
-        save_results(run.to_dict(), out)
+        run.save(out)
     if as_json:
         print_json(run.to_dict())
-    else:
-        _show_run(run, dataset, rates)
-
-
-def _show_run(run: "Run", dataset: "Dataset", rates: "dict[str, tuple[Rate, int]]") -> None:
-    from evidencedesk._common.display import one_line
-
-    config = run.config
-    say(
-        f"{dataset.name}, version {dataset.version}: {len(dataset.cases):,} cases, "
-        f"{config['chunks']:,} passages. Replies: {config['client']}."
-    )
-    if config["client"] == "worst case":
-        say("With no --model, the top passage is quoted and cited, so citations cannot be invalid.")
-    say()
-    labels = {"recall_at_k": f"recall_at_k (hit rate in the top {config['k']})"}
-    rates = {**rates, "pass_rate": (run.rate, len(run.rows))}
-    print_table(
-        ["metric", "value [95% interval]", "out of"],
-        [[labels.get(name, name), found, f"{n:,}"] for name, (found, n) in rates.items()],
-    )
-    say()
-    confusion = run.extra["confusion"]
-    endings = list(dict.fromkeys(ending for row in confusion.values() for ending in row))
-    print_table(
-        ["questions", *endings],
-        [[label, *(f"{row.get(e, 0):,}" for e in endings)] for label, row in confusion.items()],
-    )
-    failed = [(c, row) for c, row in zip(dataset.cases, run.rows, strict=True) if not row.passed]
-    if failed:
-        say()
-        print_table(
-            ["failed case", "detail", "failed checks", "input"],
-            [
-                [
-                    case.id,
-                    one_line(row.detail, 20) if row.checks else row.outcome,
-                    ", ".join(name for name, held in row.checks.items() if not held),
-                    one_line(case.input, 48),
-                ]
-                for case, row in failed[:_MOST_FAILURES]
-            ],
-        )
-    if more := failed[_MOST_FAILURES:]:
-        say(f"And {len(more):,} more: save the run with --out, then use `evidencedesk report`.")
+        return
+    for table in tables:
+        say(table.headline)
+        print_table(table.headings, table.rows)
+        for note in table.notes:
+            say(note)
 
 
 @app.command()
@@ -166,7 +165,7 @@ def calibrate(
         float, Option(help="The share of unanswerable questions that may be let through.")
     ] = 0.05,
     confidence: Annotated[float, Option(help="How sure the bound must be.")] = 0.975,
-    min_margin: MinMargin = 0.05,
+    min_margin: MinMargin = _MIN_MARGIN,
     strategy: Strategy = None,
     embeddings: Embeddings = None,
     as_json: JsonFlag = False,

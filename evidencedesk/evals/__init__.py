@@ -3,11 +3,12 @@
 The names that `__all__` leaves out are for the command line, and are private.
 """
 
+from evidencedesk.evals._assistant import rag_agent
 from evidencedesk.evals._calibration import Calibration, calibrate
 from evidencedesk.evals._cases import REASONS, EvalCase, Scores
-from evidencedesk.evals._checks import CaseResult, run_format_case, run_rag_case, run_tool_case
 from evidencedesk.evals._clients import CaseModel, Tape
 from evidencedesk.evals._collections import load_collection
+from evidencedesk.evals._commands import Scoring as Scoring
 from evidencedesk.evals._commands import Settings as Settings
 from evidencedesk.evals._commands import ask_source as ask_source
 from evidencedesk.evals._commands import calibrate_source as calibrate_source
@@ -28,12 +29,17 @@ from evidencedesk.evals._metrics import (
     retrieval_recall,
 )
 from evidencedesk.evals._suite import (
+    CaseResult,
     build_retriever,
     load_results,
+    run_format_case,
+    run_rag_case,
     run_suite,
+    run_tool_case,
     save_results,
     scripted_model,
 )
+from evidencedesk.evals._task import rag_task
 
 __all__ = [
     "KIT",
@@ -54,6 +60,8 @@ __all__ = [
     "load_collection",
     "load_dataset",
     "load_results",
+    "rag_agent",
+    "rag_task",
     "ranking_metrics",
     "ranking_scores",
     "retrieval_recall",

@@ -17,7 +17,7 @@ CONFIDENCE = 0.975
 
 @dataclass(frozen=True)
 class Calibration:
-    """A threshold, and what it did on the questions that set it.
+    """A measured threshold, and what it did on the questions that set it.
 
     With probability `confidence`, the false-answer rate on new questions like these is at most
     `bound`. `promised` says whether that meets the `target`, which takes `needed` unanswerable
@@ -96,7 +96,9 @@ def calibrate(
     _check_rates(false_answer_rate, confidence)
     scores: dict[str, list[float]] = {"answer": [], "abstain": []}
     for case in progress(rag_cases(cases), "Scoring questions"):
-        scores[case.expect].append(guard_score(retriever, case.input, min_margin))
+        scores[case.expect].append(
+            guard_score(retriever._without(case._own_doc), case.input, min_margin)
+        )
     return from_scores(
         scores["answer"], scores["abstain"], false_answer_rate, confidence, min_margin
     )

@@ -1,11 +1,11 @@
 """One case of chapter 7's dataset: an input, what must come of it, and why the case exists."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
-from evidencedesk.citations import Id, RagCase
+from evidencedesk.citations import Id, RagCase, Reference
 from evidencedesk.harness import Case
 
 REASONS = {
@@ -21,10 +21,11 @@ _INPUT_KEYS = {"tool": ("name", "arguments"), "format": ("text", "stop_reason")}
 
 
 class EvalCase(BaseModel):
-    """A rag case's input is the question, and it expects `answer` or `abstain`.
+    """One case of a dataset: an input, what must come of it, and why the case exists.
 
-    A tool case's is {name, arguments} and a format case's is {text, stop_reason}; these expect
-    `ok` or an error code.
+    A rag case's input is the question. It expects `abstain`, or `answer` and then has `doc_ids`,
+    a reference `answer`, or both. A tool case's input is {name, arguments} and a format case's is
+    {text, stop_reason}; these expect `ok` or an error code.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -37,6 +38,17 @@ class EvalCase(BaseModel):
     must_cite: bool = False
     tags: list[str] = []
     reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=10)]
+    answer: Reference = Field(default=None, repr=False, exclude_if=lambda given: given is None)
+
+    _from_benchmark: ClassVar[bool] = False
+
+    @property
+    def _references(self) -> list[str]:
+        return [self.answer] if isinstance(self.answer, str) else self.answer or []
+
+    @property
+    def _own_doc(self) -> str | None:
+        return None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -47,10 +59,10 @@ class EvalCase(BaseModel):
                 raise ValueError("a rag case expects 'answer' or 'abstain'")
         else:
             self._check_call()
-        if bool(self.doc_ids) != (self.expect == "answer"):
-            raise ValueError("give doc_ids if, and only if, the case expects an answer")
-        if self.must_cite and self.expect != "answer":
-            raise ValueError("only a case that expects an answer can require a citation")
+        if bool(self.doc_ids or self.answer) != (self.expect == "answer"):
+            raise ValueError("give doc_ids or answer if, and only if, the case expects an answer")
+        if self.must_cite and not self.doc_ids:
+            raise ValueError("only a case that expects a document can require a citation")
         return self
 
     def _check_call(self) -> None:
@@ -65,7 +77,7 @@ class EvalCase(BaseModel):
 
     @classmethod
     def from_rag(cls, case: RagCase, reason: str | None = None) -> Self:
-        """Without a `reason`, the case takes that of its first tag from `REASONS`."""
+        """A labelled question as a case. With no reason, it takes its first tag's in `REASONS`."""
         default = REASONS.get(case.tags[0], _GENERAL_REASON) if case.tags else _GENERAL_REASON
         return cls(
             id=case.id,
@@ -75,19 +87,55 @@ class EvalCase(BaseModel):
             doc_ids=case.expected_doc_ids,
             must_cite=case.must_cite,
             tags=case.tags,
-            reason=default if reason is None else reason,
+            reason=case.reason or default if reason is None else reason,
+            answer=case.answer,
         )
 
 
-def harness_case(case: EvalCase) -> Case:
-    """What the assistant may see goes in the input; the labels go in the truth."""
-    return Case(
-        id=case.id,
-        input={"id": case.id, "kind": case.kind, "input": case.input},
-        truth={"expect": case.expect, "doc_ids": sorted(case.doc_ids), "must_cite": case.must_cite},
-        reason=case.reason,
-        tags=case.tags or [case.kind],
-    )
+class SquadCase(EvalCase):
+    """Its answers are spans of a passage, so none needs a judge."""
+
+    _from_benchmark = True
+
+
+class BeirCase(EvalCase):
+    """BEIR never counts the document that has the query's own id: it is often the query itself."""
+
+    @property
+    def _own_doc(self) -> str | None:
+        return self.id
+
+
+class Question(str):
+    """A question's text. It also tells the built-in assistant which scripted reply is its own."""
+
+    case_id: str
+    own_doc: str | None
+
+
+@dataclass(frozen=True)
+class _Case(Case):
+    kind: str = "rag"
+
+    @property
+    def _fingerprinted_input(self) -> Any:
+        """As every saved baseline has it."""
+        return {"id": self.id, "kind": self.kind, "input": self.input}
+
+
+def harness_case(case: EvalCase, benchmark_answers: bool = False) -> Case:
+    """What the agent may see goes in the input; the labels go in the truth.
+
+    A benchmark's answers are used only on request, since a baseline may be without them.
+    """
+    given = case.input
+    if case.kind == "rag":
+        given = Question(given)
+        given.case_id, given.own_doc = case.id, case._own_doc
+    truth = {"expect": case.expect, "doc_ids": sorted(case.doc_ids), "must_cite": case.must_cite}
+    if case.answer and (benchmark_answers or not case._from_benchmark):
+        truth["answer"] = case._references
+    return _Case(case.id, given, truth, case.reason, case.tags or [case.kind], kind=case.kind)
 
 
 @dataclass(frozen=True)

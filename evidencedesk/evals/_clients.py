@@ -15,7 +15,7 @@ _EVIDENCE = re.compile(r'<evidence source="([^"]*)">\n(.*?)\n</evidence>', re.DO
 
 
 class CaseModel(RecordedReplies):
-    """Gives the reply stored under the question, or under the id of the case being run.
+    """A scripted client. It gives the reply stored under the question or the case's id.
 
     With none it is the worst case: it repeats and cites the top evidence, and never abstains.
     """
@@ -31,7 +31,7 @@ class CaseModel(RecordedReplies):
 
 
 class Tape:
-    """Keeps each response in `replies`, so that it can be scored before a guard acts on it."""
+    """A client that keeps each response in `replies`, to score it before a guard acts on it."""
 
     def __init__(self, client: Client) -> None:
         self.client = client
@@ -41,3 +41,11 @@ class Tape:
         response = self.client.complete(request)
         self.replies.append(response)
         return response
+
+
+def client_name(client: Client) -> str:
+    if isinstance(client, Tape):
+        return client_name(client.client)
+    if isinstance(client, RecordedReplies):
+        return "scripted" if client.replies else "worst case"
+    return str(getattr(client, "model", type(client).__name__))

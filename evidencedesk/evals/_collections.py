@@ -8,13 +8,15 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from evidencedesk._common.display import listed
 from evidencedesk._common.files import StrPath, read_json, read_json_lines
 from evidencedesk._common.sheets import column_key, read_sheet
 from evidencedesk._common.validation import validated
 from evidencedesk.chunking import Chunk, Document, chunk_documents, read_folder
-from evidencedesk.citations import Id, Text, read_cases
-from evidencedesk.evals._cases import EvalCase
-from evidencedesk.evals._dataset import Dataset, load_dataset, parse_eval, parse_rag
+from evidencedesk.citations import Id, Text
+from evidencedesk.evals._cases import BeirCase, EvalCase, SquadCase
+from evidencedesk.evals._dataset import Dataset
+from evidencedesk.evals._questions import read_questions
 
 _QRELS_COLUMNS = ("query_id", "corpus_id", "score")
 
@@ -23,9 +25,9 @@ Grades = dict[str, dict[str, float]]
 
 @dataclass(frozen=True, repr=False)
 class Collection:
-    """`dataset` is None without questions. `grades` is graded relevance, by case id.
+    """Documents, their passages, and any labelled questions.
 
-    `notices` say what was in the source and is not in the collection.
+    `grades` is graded relevance, by case id. `notices` say what was left out or assumed.
     """
 
     documents: list[Document]
@@ -40,7 +42,7 @@ def load_collection(
 ) -> Collection:
     """Read a folder of documents, a SQuAD-layout file or a BEIR folder.
 
-    `cases`, a JSON Lines file or a manifest, replaces any questions of the source's own. Unless
+    `cases`, a case file or a manifest, replaces any questions of the source's own. Unless
     a `strategy` is given, a folder is cut into paragraphs and a benchmark's passages stay whole.
     """
     path = Path(source)
@@ -52,9 +54,7 @@ def load_collection(
     elif (path / "corpus.jsonl").is_file():
         documents = _read_beir_corpus(path / "corpus.jsonl")
         if cases is None and (path / "queries.jsonl").exists():
-            found, grades, unjudged = _read_beir_questions(path, {doc.id for doc in documents})
-            if unjudged:
-                notices.append(f"Queries left out for having no relevant document: {unjudged:,}.")
+            found, grades, notices = _read_beir_questions(path, {doc.id for doc in documents})
     else:
         (documents, notices), strategy = read_folder(path), strategy or "paragraph"
 
@@ -63,27 +63,17 @@ def load_collection(
     else:
         chunks = [Chunk(f"{d.id}:c0", d.id, d.text, d.metadata) for d in documents if d.text]
     if cases is not None:
-        return Collection(documents, chunks, _read_case_file(Path(cases), documents), {}, notices)
+        questions = read_questions(cases, {document.id for document in documents})
+        return Collection(documents, chunks, questions, {}, notices)
     name = path.resolve().name.removesuffix(".json")
     dataset = Dataset.from_cases(name, 1, found) if found else None
     return Collection(documents, chunks, dataset, grades, notices)
 
 
-def _read_case_file(path: Path, documents: list[Document]) -> Dataset:
-    def parse(value: Any, where: str) -> EvalCase:
-        has_kind = isinstance(value, dict) and "kind" in value
-        return (parse_eval if has_kind else parse_rag)(value, where)
-
-    known = {document.id for document in documents}
-    if path.suffix.lower() == ".json":
-        return load_dataset(path, known)
-    if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
-        raise ValueError(f"{path}: a case file is JSON Lines, one {{...}} a line, not a sheet.")
-    return Dataset.from_cases(path.stem, 1, read_cases(path, parse, known, {}))
-
-
-def _case(case_id: str, question: str, doc_ids: list[str]) -> EvalCase:
-    return EvalCase(
+def _case(
+    kind: type[EvalCase], case_id: str, question: str, doc_ids: list[str], answers: list[str]
+) -> EvalCase:
+    return kind(
         id=case_id,
         kind="rag",
         input=question,
@@ -92,6 +82,7 @@ def _case(case_id: str, question: str, doc_ids: list[str]) -> EvalCase:
         must_cite=bool(doc_ids),
         tags=["answerable" if doc_ids else "unanswerable"],
         reason="A labelled question from a benchmark.",
+        answer=answers if doc_ids and answers else None,
     )
 
 
@@ -104,6 +95,11 @@ class _Question(_Record):
     question: Text
     is_impossible: bool = False
     answers: list[Any] | None = None
+
+    @property
+    def references(self) -> list[str]:
+        texts = (one.get("text") if isinstance(one, dict) else one for one in self.answers or [])
+        return list(dict.fromkeys(t.strip() for t in texts if isinstance(t, str) and t.strip()))
 
 
 class _Paragraph(_Record):
@@ -135,7 +131,8 @@ def _read_squad(path: Path) -> tuple[list[Document], list[EvalCase]]:
                 if qa.id in cases:
                     raise ValueError(f"{path}: data.{a}.paragraphs.{p}: duplicate id {qa.id!r}.")
                 unanswerable = qa.is_impossible or qa.answers == []
-                cases[qa.id] = _case(qa.id, qa.question, [] if unanswerable else [doc_id])
+                expected = [] if unanswerable else [doc_id]
+                cases[qa.id] = _case(SquadCase, qa.id, qa.question, expected, qa.references)
     return [Document(doc_id, text) for text, doc_id in ids.items()], list(cases.values())
 
 
@@ -163,19 +160,32 @@ def _read_beir_corpus(path: Path) -> list[Document]:
     return [Document(r.id, f"{r.title or ''}\n{r.text}".strip()) for _, r in _beir_lines(path)]
 
 
-def _read_beir_questions(folder: Path, doc_ids: set[str]) -> tuple[list[EvalCase], Grades, int]:
-    """Also counts the queries with no relevant document: unjudged, which is not unanswerable."""
+def _read_beir_questions(
+    folder: Path, doc_ids: set[str]
+) -> tuple[list[EvalCase], Grades, list[str]]:
+    """A query with no relevant document is unjudged, which is not the same as unanswerable."""
     queries = {}
     for line, record in _beir_lines(folder / "queries.jsonl"):
         if not record.text.strip():
             raise ValueError(f"{folder / 'queries.jsonl'}, line {line}: the query is empty.")
         queries[record.id] = record.text
-    grades = _read_qrels(folder, set(queries), doc_ids)
-    cases = [_case(i, text, list(grades[i])) for i, text in queries.items() if grades.get(i)]
-    return cases, grades, len(queries) - len(cases)
+    grades = _read_qrels(folder, set(queries))
+    cases = [_case(BeirCase, i, queries[i], list(grades[i]), []) for i in queries if grades.get(i)]
+    notices = {
+        "Queries left out, because no document is relevant": [
+            query for query in queries if not grades.get(query)
+        ],
+        "Relevant documents that corpus.jsonl lacks, which count as not found": [
+            doc for docs in grades.values() for doc in docs if doc not in doc_ids
+        ],
+        "As in BEIR, the document with a query's own id is ignored for that query": [
+            case.id for case in cases if case.id in doc_ids
+        ],
+    }
+    return cases, grades, [f"{what}: {listed(ids, 3)}." for what, ids in notices.items() if ids]
 
 
-def _read_qrels(folder: Path, query_ids: set[str], doc_ids: set[str]) -> Grades:
+def _read_qrels(folder: Path, query_ids: set[str]) -> Grades:
     splits = [folder / "qrels" / f"{split}.tsv" for split in ("test", "dev", "train")]
     path = next(filter(Path.is_file, splits), splits[0])
     sheet = read_sheet(path, set(_QRELS_COLUMNS).issubset, "query-id, corpus-id and score")
@@ -192,8 +202,6 @@ def _read_qrels(folder: Path, query_ids: set[str], doc_ids: set[str]) -> Grades:
             raise ValueError(f"{where}: the score must be a whole number, not {score!r}.")
         if query not in query_ids:
             raise ValueError(f"{where}: queries.jsonl has no query {query!r}.")
-        if grade > 0 and doc not in doc_ids:
-            raise ValueError(f"{where}: corpus.jsonl has no document {doc!r}.")
         if judged.setdefault(query, {}).setdefault(doc, grade) != grade:
             raise ValueError(
                 f"{where}: query {query} and document {doc} already have another score."

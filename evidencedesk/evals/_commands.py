@@ -1,20 +1,26 @@
 """The work of `evidencedesk rag ask`, `eval` and `calibrate`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from evidencedesk.citations import guarded_answer
+from evidencedesk import judging
+from evidencedesk._common.display import Table
+from evidencedesk.citations import REFUSAL
+from evidencedesk.evals._assistant import Assistant
 from evidencedesk.evals._calibration import Calibration, calibrate
 from evidencedesk.evals._clients import CaseModel
 from evidencedesk.evals._collections import Collection, load_collection
 from evidencedesk.evals._dataset import KIT, Dataset
-from evidencedesk.evals._metrics import ranking_metrics
-from evidencedesk.evals._suite import metric_counts, run_suite, scripted_model
-from evidencedesk.harness import Rate, Run, rate
+from evidencedesk.evals._questions import CASE_FILES, read_questions
+from evidencedesk.evals._suite import run_assistant, scripted_model
+from evidencedesk.evals._tables import tables
+from evidencedesk.evals._task import RagTask, rag_task
+from evidencedesk.harness import Run, evaluate
 from evidencedesk.index import EmbeddingModel
-from evidencedesk.llm import ChatClient, Client
+from evidencedesk.llm import ChatClient, Client, ModelUnavailable
 from evidencedesk.rag import Retriever
 from evidencedesk.tools import default_registry
 
@@ -35,14 +41,30 @@ class Settings:
     base_url: str = ""
 
 
+@dataclass(frozen=True)
+class Scoring:
+    """The cases and the checks of `rag eval`. `k` is None unless the user gave one."""
+
+    cases: Path | None
+    k: int | None
+    support: bool
+    support_model: str | None
+    judge_model: str | None
+
+
 def ask_source(settings: Settings, question: str, warn: Warn) -> dict[str, Any]:
     retriever = _retriever(settings, _load(settings, None, warn))
-    answer = guarded_answer(_client(settings), retriever, question, settings.min_margin)
+    try:
+        found = Assistant(retriever, _client(settings), settings.min_margin, settings.k)(question)
+    except ModelUnavailable as error:
+        raise ValueError(str(error)) from None
+    abstained = found["answer"] is None
     return {
-        "answer": answer.text,
-        "abstained": answer.abstained,
-        "reason": answer.reason,
-        "citations": [chunk.id for chunk in answer.citations],
+        "answer": REFUSAL if abstained else found["answer"],
+        "abstained": abstained,
+        "reason": found["code"],
+        "why": found.get("why", ""),
+        "citations": [] if abstained else found["cited"],
         "passages": [
             {"id": hit.passage_id, "doc_id": hit.doc_id, "score": hit.score, "text": hit.text}
             for hit in retriever.rank(question, settings.k)
@@ -51,32 +73,70 @@ def ask_source(settings: Settings, question: str, warn: Warn) -> dict[str, Any]:
 
 
 def evaluate_source(
-    settings: Settings, cases: Path | None, warn: Warn
-) -> tuple[Run, Dataset, dict[str, tuple[Rate, int]]]:
-    """The run, its cases, and each metric with the count that it is out of."""
-    collection = _load(settings, cases, warn)
-    dataset = _questions(collection, settings.source)
-    retriever, k, strategy = _retriever(settings, collection), settings.k, settings.strategy
-    own_suite = settings.source is None and cases is None
-    # The scripted replies cite paragraph chunks by number, so they fit no other cut.
-    scripted = own_suite and settings.model is None and strategy in (None, "paragraph")
-    client = scripted_model() if scripted else _client(settings)
-    notes = {"strategy": strategy} if strategy else None
-    registry = default_registry(collection.documents)
-    results = run_suite(dataset, retriever, client, registry, k, settings.min_margin, notes)
-    run = Run.from_dict(results)
-
-    counts = metric_counts(dataset, run.rows, retriever, k)
-    rates = {name: (rate(x, n), n) for name, (x, n) in counts.items() if n}
-    if not own_suite:
-        ranking = ranking_metrics(retriever, dataset.cases, 10, grades=collection.grades)
-        ranking = {f"{name}_at_10": found for name, found in ranking.items()}
-        rates |= {name: (found, counts["recall_at_k"][1]) for name, found in ranking.items()}
-        means = {name: round(found.value, 3) for name, found in ranking.items()}
-        run = replace(run, extra_metrics={**run.extra_metrics, **means})
+    settings: Settings,
+    scoring: Scoring,
+    agent: Callable[..., Any] | None,
+    running: Mapping[str, Any],
+    warn: Warn,
+) -> tuple[Run, list[Table]]:
+    """Score `agent`, or else the built-in assistant. `running` goes to `evaluate`."""
+    own_suite = settings.source is None and scoring.cases is None
+    if agent is None:
+        collection = _load(settings, scoring.cases, warn)
+        assistant = _assistant(settings, collection, own_suite)
+        task = _task(settings, replace(scoring, k=assistant.depth), collection, False, warn)
+        task = replace(task, grades=None) if own_suite else task
+        cut = {"strategy": settings.strategy} if settings.strategy else {}
+        run = run_assistant(task, assistant, cut, **running)
+    else:
+        task = _task(settings, scoring, _load_for_agent(settings, scoring.cases, warn), True, warn)
+        run = evaluate(task, agent, isolate=True, **running)
     if errors := [row for row in run.rows if not row.checks]:
-        warn(f"{len(errors):,} cases could not be run, and count as failures. {errors[0].detail}")
-    return run, dataset, rates
+        warn(
+            f"{len(errors):,} trials could not be scored, and count as failures. {errors[0].detail}"
+        )
+    return run, tables(task, run)
+
+
+def _assistant(settings: Settings, collection: Collection, own_suite: bool) -> Assistant:
+    # The scripted replies cite paragraph chunks by number, so they fit no other cut.
+    scripted = own_suite and settings.model is None and settings.strategy in (None, "paragraph")
+    return Assistant(
+        _retriever(settings, collection),
+        scripted_model() if scripted else _client(settings),
+        settings.min_margin,
+        settings.k,
+        default_registry(collection.documents),
+    )
+
+
+def _task(
+    settings: Settings, scoring: Scoring, collection: Collection, external: bool, warn: Warn
+) -> RagTask:
+    dataset = _questions(collection, settings.source)
+    support: Any = scoring.support
+    if scoring.support_model:
+        support = partial(judging.support, model=judging.EntailmentModel(scoring.support_model))
+    judge = None
+    if scoring.judge_model:
+        judge = judging.Judge(ChatClient(scoring.judge_model, settings.base_url))
+    # Tool and format cases test the kit's own code: they would be free passes for another system.
+    questions_only = external or bool(support)
+    if questions_only and (others := len(dataset.cases) - len(dataset.of_kind("rag"))):
+        warn(f"Only questions are scored. Tool and format cases left out: {others:,}.")
+    return rag_task(
+        collection, support=support, judge=judge, k=scoring.k, questions_only=questions_only
+    )
+
+
+def _load_for_agent(settings: Settings, cases: Path | None, warn: Warn) -> Collection:
+    """The agent has documents of its own, so a case file is enough."""
+    source = settings.source
+    if cases is None and source and source.suffix.lower() in CASE_FILES:
+        source, cases = None, source
+    if source is None and cases is not None:
+        return Collection([], [], read_questions(cases, None))
+    return _load(settings, cases, warn)
 
 
 def calibrate_source(
@@ -102,7 +162,7 @@ def _questions(collection: Collection, source: Path | None) -> Dataset:
     if collection.dataset is None:
         raise ValueError(
             f"{source} has no labelled questions. Give --cases FILE, with lines such as\n"
-            '{"id": "q1", "question": "...", "answerable": true, "expected_doc_ids": ["faq"]}'
+            '{"question": "...", "answer": "...", "expected_doc_ids": ["faq"]}'
         )
     return collection.dataset
 

@@ -24,7 +24,7 @@ class DatasetDrift(ValueError):
 
 @dataclass(frozen=True)
 class Dataset:
-    """`sha256` is the harness's fingerprint of the cases: their ids, inputs and labels."""
+    """A named, versioned set of cases. `sha256` is the fingerprint of their inputs and labels."""
 
     name: str
     version: int | str

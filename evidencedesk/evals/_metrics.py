@@ -10,6 +10,8 @@ from evidencedesk.harness import Rate, mean_rate
 from evidencedesk.index import Where
 from evidencedesk.rag import Retriever
 
+RANKING_DEPTH = 10
+
 Cases = Iterable[EvalCase | RagCase]
 
 
@@ -37,7 +39,9 @@ def retrieval_recall(
     missed = [
         case.id
         for case in progress(answerable, "Measuring recall")
-        if set(case.doc_ids).isdisjoint(docs_in_top(retriever, case.input, k, where))
+        if set(case.doc_ids).isdisjoint(
+            docs_in_top(retriever._without(case._own_doc), case.input, k, where)
+        )
     ]
     return (len(answerable) - len(missed)) / len(answerable) if answerable else None, missed
 
@@ -82,7 +86,10 @@ def ranking_metrics(
     """
     scored = [
         ranking_scores(
-            [found.doc_id for found in retriever.rank_documents(case.input, k, where)],
+            [
+                hit.doc_id
+                for hit in retriever._without(case._own_doc).rank_documents(case.input, k, where)
+            ],
             (grades or {}).get(case.id) or dict.fromkeys(case.doc_ids, 1),
             k,
         )
@@ -94,6 +101,6 @@ def ranking_metrics(
 def citation_validity(
     cited: Iterable[str], shown: Iterable[str], known: Container[str]
 ) -> tuple[int, int]:
-    """(ids that resolve to a chunk that was shown, distinct ids cited)."""
+    """Count citations: (ids that resolve to a chunk that was shown, distinct ids cited)."""
     distinct = set(cited)
     return len(check_citations("", distinct, shown, known).valid), len(distinct)

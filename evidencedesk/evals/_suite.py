@@ -1,35 +1,42 @@
-"""A whole dataset as one task on the harness, with chapter 7's metrics added to the run."""
+"""Chapter 7's own names for running the built-in assistant: one case, or a whole dataset."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from evidencedesk._common.files import StrPath, read_json, write_json
 from evidencedesk.chunking import chunk_corpus
 from evidencedesk.citations import MIN_MARGIN
-from evidencedesk.evals._cases import harness_case
-from evidencedesk.evals._checks import (
-    Observed,
-    observe_format,
-    observe_rag,
-    observe_tool,
-    score_case,
-)
-from evidencedesk.evals._clients import CaseModel, Tape
+from evidencedesk.evals._assistant import Assistant, call_tool, parse_reply
+from evidencedesk.evals._cases import EvalCase, harness_case
+from evidencedesk.evals._clients import CaseModel
 from evidencedesk.evals._dataset import KIT, Dataset
-from evidencedesk.evals._metrics import retrieval_recall
-from evidencedesk.harness import Run, Spec, Task, Trial, evaluate
+from evidencedesk.evals._scoring import SPEC, cited_passages
+from evidencedesk.evals._task import RagTask, rag_task
+from evidencedesk.harness import Run, check_scores, evaluate, parse_result
 from evidencedesk.index import Model
 from evidencedesk.llm import Client
-from evidencedesk.rag import MIN_SCORE, RecordedReplies, Retriever, check_share
+from evidencedesk.rag import MIN_SCORE, Retriever
 from evidencedesk.tools import ToolRegistry
 
-SPEC = Spec(
-    name="assistant",
-    version=1,
-    text="Answer from current documents with citations, or abstain. Refuse bad calls and replies.",
-    output=Observed,
-)
+
+@dataclass(frozen=True)
+class CaseResult:
+    """The checks on one case.
+
+    `detail` is the guard's reason or the code. `valid` of the `cited` ids were shown.
+    """
+
+    id: str
+    kind: str
+    checks: dict[str, bool]
+    detail: str = ""
+    valid: int = 0
+    cited: int = 0
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.checks) and all(self.checks.values())
 
 
 def build_retriever(
@@ -63,90 +70,61 @@ def run_suite(
 
     `notes` join the config. A case whose model call fails is a failure, never an abstention.
     """
-    check_share("min_margin", min_margin)
-    if k < 1:
-        raise ValueError(f"k must be 1 or more, not {k}.")
-    config = {
-        "k": k,
-        "min_score": retriever.min_score,
-        "min_margin": min_margin,
-        "chunks": len(retriever.chunks),
-    }
-    if clashes := [name for name in notes or {} if name in (*config, "spec", "trials")]:
-        raise ValueError(f"The config records {clashes[0]} itself. Give the note another name.")
-
-    def assistant(given: Mapping[str, Any]) -> dict[str, Any]:
-        if given["kind"] == "rag":
-            seen = observe_rag(given["id"], given["input"], retriever, client, k, min_margin)
-        elif given["kind"] == "tool":
-            seen = observe_tool(given["id"], given["input"], registry)
-        else:
-            seen = observe_format(given["input"])
-        return seen.model_dump(exclude_defaults=True)
-
-    run = evaluate(Task(SPEC, list(map(harness_case, dataset.cases)), score_case), assistant)
-    rows = {r.case: replace(r, detail=r.output["code"]) if r.checks else r for r in run.rows}
-    counts = metric_counts(dataset, run.rows, retriever, k)
-    used = {"retrieval": retriever.model.name, "client": _client_name(client)}
-    return replace(
-        run,
-        rows=list(rows.values()),
-        dataset={**run.dataset, "name": dataset.name, "version": dataset.version},
-        config={**config, **used, **run.config, **(notes or {})},
-        extra_metrics={name: round(x / n, 3) if n else None for name, (x, n) in counts.items()},
-        extra={"confusion": _confusion(dataset, rows)},
-    ).to_dict()
+    assistant = Assistant(retriever, client, min_margin, k, registry)
+    if clashes := {*assistant.settings, "spec", "trials"}.intersection(notes or {}):
+        raise ValueError(f"The config records {min(clashes)} itself. Give the note another name.")
+    task = replace(_task(dataset, assistant.depth), grades=None)
+    return run_assistant(task, assistant, notes or {}).to_dict()
 
 
-def _client_name(client: Client) -> str:
-    if isinstance(client, Tape):
-        return _client_name(client.client)
-    if isinstance(client, RecordedReplies):
-        return "scripted" if client.replies else "worst case"
-    return str(getattr(client, "model", type(client).__name__))
+def run_assistant(task: RagTask, assistant: Assistant, notes: Mapping[str, Any], **how: Any) -> Run:
+    """`evaluate`, with the assistant's settings and the notes in the config."""
+    run = evaluate(task, assistant, **how)
+    return replace(run, config={**run.config, **assistant.settings, **notes})
 
 
-def metric_counts(
-    dataset: Dataset, trials: Iterable[Trial], retriever: Retriever, k: int
-) -> dict[str, tuple[int, int]]:
-    """The numerator and the denominator of each metric."""
-    rows = {row.case: row for row in trials}
-    rag, tool, form = (
-        [rows[case.id] for case in dataset.of_kind(kind)] for kind in ("rag", "tool", "format")
+def run_rag_case(
+    case: EvalCase, retriever: Retriever, client: Client, k: int = 3, min_margin: float = MIN_MARGIN
+) -> CaseResult:
+    """Ask the assistant one question, and check what it does.
+
+    `k` is the depth of the `retrieved` check; the model is shown the retriever's own k.
+    """
+    assistant = Assistant(retriever, client, min_margin, k)
+    return _result(case, assistant(_input(case, "rag")), assistant.depth)
+
+
+def run_tool_case(case: EvalCase, registry: ToolRegistry) -> CaseResult:
+    """Make one tool call, and check its code."""
+    return _result(case, call_tool(_input(case, "tool"), registry))
+
+
+def run_format_case(case: EvalCase) -> CaseResult:
+    """Parse one reply, and check its code."""
+    return _result(case, parse_reply(_input(case, "format")))
+
+
+def _task(cases: Dataset | list[EvalCase], k: int | None) -> RagTask:
+    return rag_task(cases, support=False, k=k, questions_only=False)
+
+
+def _input(case: EvalCase, kind: str) -> Any:
+    if case.kind != kind:
+        raise ValueError(f"{case.id} is a {case.kind} case: use run_{case.kind}_case.")
+    return harness_case(case).input
+
+
+def _result(case: EvalCase, output: dict[str, Any], k: int | None = None) -> CaseResult:
+    task, result = _task([case], k), parse_result(output, SPEC)[0]
+    checks = check_scores(task.scorer(result, task.cases[0].truth, SPEC, task.cases[0].input))
+    valid, unknown = cited_passages(output, output.get("passages", []))
+    return CaseResult(
+        case.id, case.kind, checks, output["code"], len(valid), len(valid) + len(unknown)
     )
-    outputs = [row.output for row in rag if row.checks]
-    hits, answerable = _passing([rows[c.id] for c in dataset.cases if c.doc_ids], "retrieved")
-    # Retrieval needs no model, so it is still measured for a case whose model call failed.
-    unseen = [case for case in dataset.cases if case.doc_ids and not rows[case.id].checks]
-    hits += len(unseen) - len(retrieval_recall(retriever, unseen, k)[1])
-    return {
-        "recall_at_k": (hits, answerable),
-        "citation_validity": (
-            sum(output.get("valid", 0) for output in outputs),
-            sum(output.get("cited", 0) for output in outputs),
-        ),
-        "abstention_correct": _passing(rag, "abstention"),
-        "tool_pass": _passing(tool, "outcome"),
-        "format_pass": _passing(form, "outcome"),
-    }
-
-
-def _passing(rows: list[Trial], check: str) -> tuple[int, int]:
-    return sum(row.checks.get(check, False) for row in rows), len(rows)
-
-
-def _confusion(dataset: Dataset, rows: Mapping[str, Trial]) -> dict[str, dict[str, int]]:
-    """`failed` appears only when a case ended in neither way, as when the server was down."""
-    table = {label: {"answered": 0, "abstained": 0} for label in ("answerable", "unanswerable")}
-    for case in dataset.of_kind("rag"):
-        row, counts = rows[case.id], table["answerable" if case.doc_ids else "unanswerable"]
-        ending = "failed" if not row.checks else "answered" if row.detail == "ok" else "abstained"
-        counts[ending] = counts.get(ending, 0) + 1
-    return table
 
 
 def save_results(results: Mapping[str, Any], path: StrPath) -> None:
-    """The same results give the same bytes, on every system."""
+    """Write results as JSON. The same results give the same bytes, on every system."""
     write_json(path, results)
 
 

@@ -21,6 +21,8 @@ Where = Mapping[str, object]
 
 @dataclass(frozen=True)
 class Hit:
+    """One result of a search, with its score from 0 to 1."""
+
     passage_id: str
     score: float
     doc_id: str
@@ -109,8 +111,9 @@ def _matches(chunk: Chunk, where: Where) -> bool:
 def recall_at_k(
     index: Index, model: Model, labels: Iterable[tuple[str, str]], k: int = 3
 ) -> tuple[float, list[str]]:
-    """The share of (question, doc_id) pairs whose document is in the top k, and the questions
-    that missed. Nothing is filtered out, so a superseded document competes too.
+    """The share of (question, doc_id) pairs whose document is in the top k, and the misses.
+
+    Nothing is filtered out, so a superseded document competes too.
     """
     pairs = list(labels)
     if not pairs:

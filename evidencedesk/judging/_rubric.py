@@ -67,20 +67,24 @@ class Rubric:
 
     def scorer(
         self, rater: Rater, answer: str | None = None, context: Iterable[str] = ()
-    ) -> Callable[[Any, Mapping[str, Any], Spec], dict[str, bool]]:
+    ) -> Callable[..., dict[str, bool]]:
         """A `Task`'s scorer, with one check for each criterion.
 
-        The rater sees the result's field `answer` (by default, all its fields) and the keys of
-        the truth named in `context`. It is blind to everything else.
+        The rater sees the result's field `answer` (by default, all its fields) and what `context`
+        names. A name is a key of the truth, or else of the input or the result, such as a RAG
+        system's "passages". "question" or "input" is the whole input. It sees nothing else.
         """
         keys = [context] if isinstance(context, str) else list(context)
 
-        def score(result: Any, truth: Mapping[str, Any], spec: Spec) -> dict[str, bool]:
+        def score(result: Any, truth: Any, spec: Spec, input: Any = None) -> dict[str, bool]:
             fields, _ = parse_result(result, spec)
             if fields is None:
                 return {"well_formed": False}
-            shown = _as_text(fields[answer]) if answer else _labelled(fields, fields)
-            ratings, problems = self._ask(rater, shown, _labelled(truth, keys))
+            if isinstance(fields, str):
+                shown = fields
+            else:
+                shown = _as_text(fields[answer]) if answer else _labelled(fields, fields)
+            ratings, problems = self._ask(rater, shown, _context(keys, truth, input, fields))
             if problems:
                 raise UnreadableVerdict("; ".join(problems))
             return {one.name: _passes(one, ratings[one.name]) for one in self.criteria}
@@ -117,6 +121,28 @@ def _on_scale(criterion: Criterion, rating: object) -> int:
 def _passes(criterion: Criterion, rating: int | None) -> bool:
     lowest = criterion.passing if isinstance(criterion, Dimension) else 1
     return rating is not None and rating >= lowest
+
+
+def _context(keys: list[str], truth: Any, given: Any, result: Any) -> str:
+    known = {"truth": truth} | ({} if given is None else {"question": given, "input": given})
+    if isinstance(result, Mapping):
+        known |= {key: _passage_texts(value) for key, value in result.items() if key not in known}
+    for source in given, truth:
+        known |= dict(source) if hasattr(source, "keys") else {}
+    if missing := [key for key in keys if key not in known]:
+        raise ValueError(
+            f"The rubric's context names {missing[0]!r}, but this case has only: "
+            f"{', '.join(map(str, known))}."
+        )
+    return _labelled(known, keys)
+
+
+def _passage_texts(value: Any) -> Any:
+    """A retrieval score would tell the rater what to think of a passage."""
+    passages = value if isinstance(value, list) else []
+    if passages and all(isinstance(p, Mapping) and "text" in p for p in passages):
+        return "".join(f"\n[{p.get('id', n)}] {p['text']}" for n, p in enumerate(passages, start=1))
+    return value
 
 
 def _as_text(value: object) -> str:

@@ -17,7 +17,7 @@ __all__ = ["Tool", "ToolCall", "ToolError", "ToolRegistry", "ToolResult", "defau
 
 @dataclass(frozen=True)
 class ToolCall:
-    """`arguments` is a dict, or the JSON text of one, as models send it."""
+    """A call to a tool. `arguments` is a dict, or the JSON text of one, as models send it."""
 
     id: str
     name: str
@@ -26,7 +26,7 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class ToolResult:
-    """`error` holds a `code` and a `message`, or is None."""
+    """A tool's value or its error. `error` holds a `code` and a `message`, or is None."""
 
     call_id: str
     value: Any = None
@@ -47,7 +47,7 @@ class ToolError(Exception):
 
 @dataclass(frozen=True)
 class Tool:
-    """`run` is called with an instance of `arguments`, once the call has passed that model."""
+    """A named function. `run` gets an instance of `arguments`, once the call is found valid."""
 
     name: str
     arguments: type[BaseModel]
@@ -55,6 +55,8 @@ class Tool:
 
 
 class ToolRegistry:
+    """The tools that may be called, by name."""
+
     def __init__(self, tools: Iterable[Tool] = ()) -> None:
         self.tools = {tool.name: tool for tool in tools}
 

@@ -64,7 +64,9 @@ def test_the_gate_passes_the_default_and_refuses_the_lenient_setting(cli):
     baseline = KIT / "data" / "baseline_v1.json"
     cli("rag", "eval", "--out", "same.json")
     cli("rag", "eval", "--min-score", 0.2, "--min-margin", 0, "--out", "lenient.json")
-    assert Path("same.json").read_bytes() == baseline.read_bytes()
+    same, old = (json.loads(path.read_bytes()) for path in (Path("same.json"), baseline))
+    assert all(same[key] == old[key] for key in ("dataset", "metrics", "confusion"))
+    assert old["config"].items() <= same["config"].items()
     assert [cli("gate", baseline, new).code for new in ("same.json", "lenient.json")] == [0, 1]
 
 
@@ -85,3 +87,100 @@ def test_bad_input_is_named(cli, arguments, message):
     result = cli("rag", *arguments)
     assert result.code == 2
     assert message in result.err
+
+
+def results(cli, *arguments):
+    ran = cli("rag", "eval", *arguments, "--json")
+    assert ran.code == 0, ran.err
+    return json.loads(ran.out)
+
+
+def test_ask_names_the_threshold_and_shows_the_whole_best_passage(cli):
+    Path("docs/bell.md").write_text(text := f"{BELL} " + "It rings. " * 12 + "The end.")
+    out = cli("rag", "ask", "docs", ASKED, "--min-score", 0.9).out
+    assert "under --min-score 0.9" in out and text in out
+    out = cli("rag", "ask", "docs", ASKED, "--min-score", 0, "--min-margin", 0.9).out
+    assert "under --min-margin 0.9" in out and text in out
+
+
+def test_ask_without_a_server_says_so_in_one_line(cli, dead_url):
+    ran = cli("rag", "ask", "docs", ASKED, "--model", "olmo2", "--base-url", dead_url)
+    assert ran.code != 0 and len(ran.err.splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("qa.jsonl", lines({"question": ASKED, "truth": "four pounds"})),
+        ("qa.jsonl", lines({"Query": ASKED, "answers": ["£4", "four pounds"], "doc_id": "bell"})),
+        ("qa.csv", f"Question;Answer;Answerable\r\n{ASKED};£4 | four pounds;\r\nTandems?;;no\r\n"),
+    ],
+)
+def test_a_case_may_be_only_a_question_and_its_answer(cli, name, text):
+    Path(name).write_text(text, encoding="utf-8")
+    metrics = results(cli, "docs", "--cases", name)["metrics"]
+    assert (metrics["answer_correct"], metrics["pass_rate"]) == (1, 1)
+    Path(name).write_text(text.replace("four", "five"), encoding="utf-8")
+    assert results(cli, "docs", "--cases", name)["metrics"]["answer_correct"] == 0
+
+
+def test_an_empty_answer_is_not_taken_for_unanswerable(cli):
+    Path("qa.csv").write_text("question,answer\nTandems?,\n")
+    assert "line 2: give an answer" in cli("rag", "eval", "docs", "--cases", "qa.csv").err
+
+
+def test_your_agent_runs_resumes_and_compares_with_the_built_in_one(cli):
+    Path("cheese.py").write_text(
+        "def ask(question):\n"
+        "    print('thinking')\n"
+        "    with open('calls', 'a') as calls:\n"
+        "        calls.write('x')\n"
+        f"    passage = {{'id': 'p', 'doc_id': 'bell', 'text': {BELL!r}}}\n"
+        "    answer = 'The moon is made of cheese.' if 'bell' in question else None\n"
+        "    return {'answer': answer, 'passages': [passage], 'cited': ['p']}\n"
+    )
+    yours = "--cases cases.jsonl --agent cheese.py:ask --trials 2 --timeout 60 --journal j.jsonl"
+    found = results(cli, *yours.split(), "--out", "yours.json")
+    assert (found["failures"], found["metrics"]["answer_supported"]) == (["q1"], 0)
+    assert found["confusion"]["answerable"] == {"answered": 2, "abstained": 0}
+    assert "cheese" in cli("rag", "eval", *yours.split()).out
+    assert Path("calls").read_text() == "xxxx"
+
+    built_in = "docs", "--cases", "cases.jsonl", "--concurrency", 2, "--out"
+    assert results(cli, *built_in, "plain.json")["metrics"]["pass_rate"] == 1
+    assert results(cli, *built_in, "read.json", "--support")["metrics"]["answer_supported"] == 1
+    assert "Broken: q1" in cli("compare", "plain.json", "yours.json").out
+    refused = cli("gate", "read.json", "yours.json")
+    assert refused.code == 1 and "q1" in refused.out and "scorer" not in refused.out
+
+
+def test_a_benchmarks_answers_are_read_only_with_support(cli):
+    qas = [{"id": "q1", "question": ASKED, "answers": [{"text": "nine pounds"}]}]
+    squad = {"data": [{"paragraphs": [{"context": BELL, "qas": qas}, {"context": PUMP}]}]}
+    Path("squad.json").write_text(lines(squad))
+    assert results(cli, "squad.json")["failures"] == []
+    assert results(cli, "squad.json", "--support")["metrics"]["answer_correct"] == 0
+
+
+def test_a_judge_model_reads_a_long_reference(cli, model_server):
+    Path("qa.jsonl").write_text(lines({"question": ASKED, "answer": "four pounds, and " * 5}))
+    assert "--judge-model" in cli("rag", "eval", "docs", "--cases", "qa.jsonl").err
+    model_server.answer = lambda body: model_server.chat('{"verdict": "yes"}')
+    judge = "--judge-model", "olmo2", "--base-url", model_server.url
+    assert results(cli, "docs", "--cases", "qa.jsonl", *judge)["metrics"]["answer_correct"] == 1
+
+
+def test_beir_counts_a_missing_document_as_not_found(cli):
+    Path("beir/qrels/test.tsv").write_text("query-id\tcorpus-id\tscore\nq1\tbell\t1\nq1\tgone\t1\n")
+    assert "lacks, which count as not found: gone" in cli("rag", "eval", "beir").err
+    assert results(cli, "beir")["metrics"]["recall_at_10"] == 0.5
+
+
+def test_beir_ignores_the_document_that_is_the_query(cli):
+    with Path("beir/corpus.jsonl").open("a") as corpus:
+        corpus.write("\n" + lines({"_id": "q1", "text": ASKED}))
+    metrics = results(cli, "beir", "-k", 1)["metrics"]
+    assert (metrics["ndcg_at_10"], metrics["recall_at_k"]) == (1, 1)
+    Path("beir/qrels/test.tsv").write_text("query-id\tcorpus-id\tscore\nq1\tq1\t1\n")
+    metrics = results(cli, "beir")["metrics"]
+    assert (metrics["ndcg_at_10"], metrics["recall_at_k"]) == (0, 0)

@@ -1,0 +1,161 @@
+"""What any RAG system returns, and the checks on it."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import BaseModel, StringConstraints, model_validator
+
+from evidencedesk._common.display import listed
+from evidencedesk.citations import explain
+from evidencedesk.evals._references import Rater, check_answer
+from evidencedesk.harness import Spec
+
+Checked = tuple[bool, str]
+SupportCheck = Callable[[str, list[str], str], Any]
+
+_CODE_FIELDS = {"code", "said", "retrieved", "cited_docs", "valid", "cited"}
+_BRACKETS = re.compile(r" ?\[([^\[\]]*)\]")
+
+
+class Passage(BaseModel, extra="allow"):
+    id: str | int
+    doc_id: str | int | None = None
+    text: str | None
+    score: float | None = None
+
+
+class RagAnswer(BaseModel, extra="allow"):
+    """The built-in assistant adds `code` (its guard's reason) and `said` (its model's reply)."""
+
+    answer: Annotated[str, StringConstraints(pattern=r"\S")] | None
+    passages: list[Passage] = []
+    cited: list[str | int] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_code(cls, given: Any) -> Any:
+        """A tool or format case gives only a code. So did a question, in runs of format 1."""
+        if not (isinstance(given, dict) and "code" in given and set(given) <= _CODE_FIELDS):
+            return given
+        unknown = range(given.get("cited", 0) - given.get("valid", 0))
+        return {
+            "answer": given.get("said") if given["code"] == "ok" else None,
+            "passages": [{"id": doc, "text": None} for doc in given.get("retrieved", [])],
+            "cited": given.get("cited_docs", []) + [f"(id {n + 1}, not kept)" for n in unknown],
+            **{key: given[key] for key in ("code", "said") if key in given},
+        }
+
+
+class _Spec(Spec):
+    # `RagAnswer` still reads the outputs of format 1, and they get the same verdicts. So the gate
+    # must not take it for a change of scoring. A stricter schema would need a new value.
+    _output_fingerprint = "6e00cb2c94b22155"
+
+
+SPEC = _Spec(
+    name="assistant",
+    version=1,
+    text="Answer from current documents with citations, or abstain. Refuse bad calls and replies.",
+    output=RagAnswer,
+)
+
+
+@dataclass(frozen=True)
+class RagScorer:
+    """Each check applies only where the case has the labels for it."""
+
+    support: SupportCheck | None = None
+    judge: Rater | None = None
+    k: int | None = None
+
+    @property
+    def __name__(self) -> str:
+        """A baseline of format 1 knows its scorer by name alone, and never checked support."""
+        return "score_supported_case" if self.support else "score_case"
+
+    def __call__(
+        self, result: Mapping[str, Any], truth: Mapping[str, Any], spec: Spec, input: Any = ""
+    ) -> dict[str, Any]:
+        if truth["expect"] not in ("answer", "abstain"):
+            code = result.get("code")
+            return {"outcome": (code == truth["expect"], f"The code was {code}.")}
+        answered, expected = result["answer"] is not None, truth["doc_ids"]
+        passages = passages_of(result, input)
+        shown, unknown = cited_passages(result, passages)
+        checks: dict[str, Any] = {"abstention": _abstention(result, truth["expect"] == "answer")}
+        if expected:
+            checks["retrieved"] = _among(expected, passages[: self.k], "Retrieved")
+        if answered or "said" in result:
+            checks["citations_resolve"] = _resolve(result, unknown)
+        if truth["must_cite"]:
+            checks["cites_expected"] = _among(expected, shown if answered else [], "Cited")
+        text = _without_citations(result["answer"], passages) if answered else None
+        if "answer" in truth:
+            checks["correct"] = check_answer(text, truth["answer"], input, self.judge)
+        if self.support and text is not None:
+            checks["supported"] = _supported(self.support, text, shown, input)
+        return checks
+
+
+def passages_of(result: Mapping[str, Any], question: Any) -> list[Mapping[str, Any]]:
+    own = getattr(question, "own_doc", None)
+    return [passage for passage in result.get("passages", []) if document_of(passage) != own]
+
+
+def document_of(passage: Mapping[str, Any]) -> str:
+    return str(passage["id"] if passage.get("doc_id") is None else passage["doc_id"])
+
+
+def cited_passages(
+    result: Mapping[str, Any], passages: list[Mapping[str, Any]]
+) -> tuple[list[Mapping[str, Any]], list[str]]:
+    """The cited passages that the model was shown, and the cited ids that name no such passage."""
+    shown = {str(p["id"]): p for p in passages if p.get("shown") is not False}
+    cited = dict.fromkeys(map(str, result.get("cited", [])))
+    return [shown[i] for i in cited if i in shown], [i for i in cited if i not in shown]
+
+
+def _abstention(result: Mapping[str, Any], answerable: bool) -> Checked:
+    if result["answer"] is not None:
+        return answerable, "" if answerable else "It answered, but the documents do not say."
+    why = result.get("why") or explain(str(result.get("code", "")))
+    expected = "It abstained, but the documents have the answer." if answerable else "It abstained."
+    return not answerable, f"{expected} {why}".strip()
+
+
+def _among(expected: list[str], passages: list[Mapping[str, Any]], verb: str) -> Checked:
+    found = list(map(document_of, passages))
+    if set(expected).intersection(found):
+        return True, ""
+    return False, f"{verb} {listed(found) or 'nothing'}; expected {listed(expected)}."
+
+
+def _resolve(result: Mapping[str, Any], unknown: list[str]) -> Checked:
+    if unknown:
+        return False, f"Cited, but not among the passages shown: {listed(unknown)}."
+    # A garbled reply also ends in a refusal, and must not earn a pass by it.
+    if result["answer"] is None and (code := result.get("code", "uncited")) != "uncited":
+        return False, explain(str(code))
+    return True, ""
+
+
+def _without_citations(answer: str, passages: list[Mapping[str, Any]]) -> str:
+    """The digits of "[faq-30:c0]" are no claim, and no answer to "How many days?"."""
+    ids = {name for passage in passages for name in (str(passage["id"]), document_of(passage))}
+
+    def is_citation(inside: str) -> bool:
+        return inside in ids or all(p in ids or p.isdigit() for p in re.split("[,;] *", inside))
+
+    return _BRACKETS.sub(lambda found: "" if is_citation(found[1]) else found[0], answer)
+
+
+def _supported(
+    support: SupportCheck, answer: str, cited: list[Mapping[str, Any]], question: str
+) -> Any:
+    if not cited:
+        return False, "The answer cites no passage: `cited` must hold the ids of those it used."
+    if any(passage["text"] is None for passage in cited):
+        raise ValueError("This run kept no text of the cited passages, so support is unknown.")
+    return support(answer, [passage["text"] for passage in cited], str(question))
