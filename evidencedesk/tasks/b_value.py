@@ -41,14 +41,14 @@ SPEC = Spec(
 _USUAL = {"n": 2000, "b": 1.0, "complete_from": 2.0, "fade": 0.15}
 _CASES: Plan = [
     ("a complete catalogue: any estimator should pass", [], {"fade": 0.0, "n": 500}),
-    ("small events are missed", [], {"b": 0.9}),
-    ("a locked fault, with a low b", [], {"b": 0.6}),
+    ("small events are missed", [], {"n": 8000, "b": 0.9, "fade": 0.25}),
+    ("a locked fault, with a low b", [], {"n": 10_000, "b": 0.6, "fade": 0.3}),
     ("a volcanic swarm, with a high b", [], {"b": 1.8}),
     ("so many events that rounding shows", [], {"n": 20_000, "b": 1.4, "fade": 0.0}),
     ("a mine's network, with negative magnitudes", [], {"b": 1.2, "complete_from": -1.0}),
     ("a sparse network, whose detection fades slowly", [], {"b": 0.75, "fade": 0.35}),
-    ("a global catalogue", [], {"n": 500, "b": 1.1, "complete_from": 4.5}),
-    ("a small catalogue", [], {"n": 250, "b": 1.5}),
+    ("a global catalogue", [], {"n": 4000, "b": 1.1, "complete_from": 4.5, "fade": 0.3}),
+    ("a small catalogue", [], {"n": 400, "b": 1.5, "fade": 0.35}),
     ("barely enough events", ["edge"], {"n": 80, "b": 0.7}),
     ("a handful of events", ["negative"], {"n": 12, "fade": 0.0}),
     ("many events, but few where it is complete", ["negative"], {"n": 20, "fade": 0.6}),

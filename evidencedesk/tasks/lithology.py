@@ -97,8 +97,9 @@ def _draw(seed: int, **params: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     rng = np.random.default_rng([seed, 1])
     errors, (low, high) = _INSTRUMENTS[params["instrument"]], _CHANCES[params["evidence"]]
     region = {rock: table[list(errors)].to_numpy() for rock, table in _region().items()}
+    own = region[params["rock"]]
     while True:
-        values = rng.normal(rng.choice(region[params["rock"]]), list(errors.values())).round(3)
+        values = rng.normal(own[rng.choice(len(own))], list(errors.values())).round(3)
         rock, chance = _likeliest(region, values, list(errors.values()))
         if rock == params["rock"] and low <= chance <= high:
             break

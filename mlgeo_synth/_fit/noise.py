@@ -116,7 +116,8 @@ class Noise:
         """The diagonal of the projection past the gaps, by Hutchinson's estimator (fixed signs)."""
         if self._seen.all():
             return np.ones(len(self.spectrum))
-        signs = np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, len(self.spectrum)))
+        flips = np.random.default_rng(0).integers(2, size=(_PROBES, len(self.spectrum)))
+        signs = 2 * flips.astype(np.float64) - 1
         return np.asarray((signs * self._without_gaps(signs)).mean(axis=0))
 
     def _without_gaps(self, whitened: Floats) -> Floats:

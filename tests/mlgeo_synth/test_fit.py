@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,19 +16,23 @@ def days(fit):
     return [(step.date - pd.Timestamp("2015-01-01")).days for step in fit.steps]
 
 
-def dense_covariance(n, fit, first_day):
+@cache
+def unit_covariance(order, n, first_day):
     """From the definition: each noise is a lower-triangular filter on independent shocks."""
-    total = fit.white_mm**2 * np.eye(n)
-    for order, scatter in (0.5, fit.flicker_mm), (1, fit.random_walk_mm):
-        lag = np.arange(3652)
-        response = np.exp(special.gammaln(lag + order) - special.gammaln(lag + 1)) / special.gamma(
-            order
-        )
-        ten_years = linalg.toeplitz(response, np.zeros(len(lag)))
-        variance = ten_years.var(axis=0).sum()
-        rows = ten_years[first_day : first_day + n]
-        total += scatter**2 / variance * rows @ rows.T
-    return total
+    lag = np.arange(3652)
+    response = np.exp(special.gammaln(lag + order) - special.gammaln(lag + 1)) / special.gamma(
+        order
+    )
+    # Column j of that filter holds the first 3652 - j terms of the response.
+    variance = np.sum(np.cumsum(response**2) / 3652 - (np.cumsum(response) / 3652) ** 2)
+    last = first_day + n
+    rows = linalg.toeplitz(response[:last], np.zeros(last))[first_day:]
+    return rows @ rows.T / variance
+
+
+def dense_covariance(n, fit, first_day):
+    flicker, walk = (unit_covariance(order, n, first_day) for order in (0.5, 1))
+    return fit.white_mm**2 * np.eye(n) + fit.flicker_mm**2 * flicker + fit.random_walk_mm**2 * walk
 
 
 @pytest.mark.parametrize("missing", [0, 0.15])
@@ -44,7 +50,7 @@ def test_it_matches_dense_generalised_least_squares(seed, missing):
 
     def solve(first_day):
         noise = dense_covariance(len(series), fit, first_day)[np.ix_(day, day)]
-        weighted = np.linalg.solve(noise, design)
+        weighted = linalg.cho_solve(linalg.cho_factor(noise), design)
         covariance = np.linalg.inv(design.T @ weighted)
         return covariance @ weighted.T @ used["disp_mm"].to_numpy(), np.sqrt(np.diag(covariance))
 
@@ -132,6 +138,7 @@ def test_bad_input_is_named(spoil, message):
         fit_series(spoil(record(n_years=1)))
 
 
+@cache
 def fit_station(folder, name, component):
     station = read_station(folder / "stations" / name)
     return fit_series(station.rename(columns={f"{component}_mm": "disp_mm"}))

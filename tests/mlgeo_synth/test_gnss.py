@@ -10,7 +10,11 @@ SILENT = {"white_mm": 0, "flicker_mm": 0, "random_walk_mm": 0}
 
 def noise(seed, n_years=10, **amplitudes):
     series = gnss_series(n_years, seed=seed, **SILENT | amplitudes)
-    return series.eval("disp_mm - trend_mm - seasonal_mm").to_numpy()
+    return (
+        series["disp_mm"].to_numpy()
+        - series["trend_mm"].to_numpy()
+        - series["seasonal_mm"].to_numpy()
+    )
 
 
 def test_the_parts_are_what_was_asked_for():

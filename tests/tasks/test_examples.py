@@ -1,6 +1,7 @@
 """What every shipped task promises."""
 
 import json
+from functools import cache
 
 import pytest
 
@@ -12,10 +13,16 @@ MODULES = [gnss, gnss_hard, p_arrival, lithology, b_value, rare_events, review]
 each_task = pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
 
 
+@cache
+def drawn(module, seed):
+    """Drawing is the slow part, so the tests share their draws."""
+    return module.make_task(seed)
+
+
 @each_task
-@pytest.mark.parametrize("seed", [0, 1, 2**40])
+@pytest.mark.parametrize("seed", [1000, 1001, 2**40])
 def test_it_passes_the_audit_on_any_seed(module, seed):
-    found = audit(module.make_task(seed), module.naive_agent)
+    found = audit(drawn(module, seed), module.naive_agent)
     assert [finding.message for finding in found.findings if not finding.passed] == []
 
 
@@ -26,20 +33,20 @@ def test_the_default_draw_passes_too(module):
 
 @each_task
 def test_a_seed_fixes_the_cases_and_another_changes_them(module):
-    first, again, other = (dataset_fingerprint(module.make_task(s).cases) for s in (5, 5, 6))
+    tasks = drawn(module, 1000), module.make_task(1000), drawn(module, 1001)
+    first, again, other = (dataset_fingerprint(task.cases) for task in tasks)
     assert first == again != other
 
 
 @each_task
 def test_the_sound_agent_beats_the_naive_one_on_fresh_seeds(module):
     naive, sound = (
-        redraw(module.make_task, agent, draws=6)
+        redraw(lambda seed: drawn(module, seed), agent, draws=6)
         for agent in (module.naive_agent, module.sound_agent)
     )
     change = compare(naive, sound)
     assert sound.pass_rate > 0.8 and change.difference > 0.25 and change.p_value < 0.05
-    if module is not b_value:  # Its naive agent passes a little over 0.6 of fresh cases.
-        assert naive.pass_rate < 0.6
+    assert naive.pass_rate < 0.6
     assert set(naive.outcomes) | set(sound.outcomes) == {"pass", "wrong"}
 
 
