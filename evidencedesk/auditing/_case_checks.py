@@ -33,7 +33,7 @@ def check_cases(audited: AuditedTask) -> Iterator[Finding]:
     yield _check_params(cases)
     for tag, meaning in _TAGS.items():
         tagged = listed(c.id for c in cases if tag in (t.strip().casefold() for t in c.tags))
-        missing = [f"No case is tagged '{tag}'. Add one {meaning}, with tags=['{tag}']."]
+        missing = [f"No case is tagged '{tag}'. Add one {meaning}, and give it that tag."]
         yield conclude(f"{tag}_case", [] if tagged else missing, f"Tagged '{tag}': {tagged}.")
     yield _check_duplicates(cases)
 
@@ -58,7 +58,8 @@ def _check_reasons(cases: list[CaseSummary]) -> Finding:
         failures,
         "Each case says why it exists.",
         warnings=warnings,
-        advice="Say in each case's reason which mistake that case would expose.",
+        advice="Say in each case's reason which mistake it would expose. In a sheet, add a column "
+        "headed reason.",
     )
 
 
@@ -75,7 +76,7 @@ def _check_params(cases: list[CaseSummary]) -> Finding:
         [f"The seed aside, the cases vary {found}."] if len(axes) < MIN_AXES else [],
         f"The cases vary {listed(axes, most=8)}.",
         advice=f"Vary at least {MIN_AXES} things that could make an agent fail, and record them "
-        "in Case(params=...).",
+        "in Case(params=...), or in further columns of a sheet.",
     )
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from evidencedesk.auditing._audited_task import AuditedTask, Probe, ScorerResult, spread
 from evidencedesk.auditing._schema import Slot, edited, words
 
-LISTS_SEVERAL = "that lists several answers, the right one among them"
+LISTS_SEVERAL = "when it lists several answers, the right one among them"
 _MOST_OPTIONS = 12
 _ASKS_FOR_ORDER = re.compile(
     r"\b(sort(ed|ing|s)?(?! of)|rank(ed|ing)?|(a|de)scending|chronological\w*|sequence"

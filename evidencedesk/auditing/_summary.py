@@ -126,6 +126,7 @@ def _as_json(value: Any) -> Any:
 
 
 def _small(value: Any, most: int = 500) -> Any:
+    value = float(value) if isinstance(value, float) else value  # A measured tolerance is one.
     with suppress(ValueError):
         if len(json.dumps(simple := plain(value), ensure_ascii=False)) < most:
             return simple

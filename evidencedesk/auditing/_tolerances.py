@@ -13,7 +13,7 @@ from evidencedesk.auditing._schema import Slot, edited, words
 _MOST_CASES = 12
 _CALLS_A_CASE = 50
 _FILLER = {"tol", "tolerance", "abs", "absolute", "rel", "relative", "atol", "rtol"}
-_FILLER |= {"error", "err", "max", "pct", "percent"}
+_FILLER |= {"error", "err", "max", "pct", "percent", "number"}
 _NUMBER = re.compile(r"(?:\d+(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d+)?")
 
 
@@ -187,6 +187,8 @@ def _numbers(tolerances: dict[str, Any], prefix: str = "") -> Iterator[tuple[str
     for name, value in tolerances.items():
         if isinstance(value, dict):
             yield from _numbers(value, f"{prefix}{name}.")
+        elif isinstance(value, str) and (percent := re.fullmatch(r"(\d+\.?\d*) ?%", value)):
+            yield prefix + name, float(percent[1]) / 100
         elif type(value) in (int, float) and 0 <= value < 1e100:
             yield prefix + name, value
 

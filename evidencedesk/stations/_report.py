@@ -199,8 +199,8 @@ def _doubt(fit: Fit) -> str:
         return ""
     return (
         f"the fitted velocity, {fit.velocity_mm_yr:.1f} mm/yr, disagrees with the robust one, "
-        f"{robust:.1f}. False steps, as from seasons that change size, bend the first; long "
-        "afterslip bends the second. Look at the figure before you use either."
+        f"{robust:.1f}. False steps, as from seasons that change size, bias the first; long "
+        "afterslip biases the second. Look at the figure before you use either."
     )
 
 
