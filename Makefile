@@ -8,7 +8,7 @@ BIN := .venv/bin
 endif
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: course lab test lint gate site
+.PHONY: course lab test lint platforms gate site
 
 course: .venv/course.stamp
 	$(BIN)/evidencedesk course run notebooks --out build/course
@@ -25,6 +25,10 @@ lint: .venv/dev.stamp
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+platforms: .venv/dev.stamp
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
+	$(BIN)/mypy --platform darwin --cache-dir .mypy_cache/darwin
 
 gate: .venv/course.stamp
 	$(BIN)/evidencedesk rag eval --out build/rag.json

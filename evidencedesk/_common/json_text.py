@@ -7,6 +7,8 @@ from typing import Any
 
 _OPENING = re.compile(r'\{\s*(?:"|\}|\Z)')
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+(?:"|\\?\Z)|[{}]', re.DOTALL)
+_MAX_DEPTH = 200
+_TOO_DEEP = "the JSON is nested too deeply"
 _CUT_OFF = "the reply was cut off inside its JSON"
 
 
@@ -73,6 +75,8 @@ def _objects(text: str) -> Iterator[tuple[str, int, bool]]:
         depth, position = 0, len(text)
         for token in _STRING_OR_BRACE.finditer(text, opening.start()):
             depth += (token[0] == "{") - (token[0] == "}")
+            if depth > _MAX_DEPTH:  # How deep the decoder itself can go depends on the Python.
+                raise ValueError(_TOO_DEEP)
             if depth == 0:
                 position = token.end()
                 break
@@ -83,7 +87,7 @@ def _decode(text: str) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except RecursionError:
-        raise ValueError("the JSON is nested too deeply") from None
+        raise ValueError(_TOO_DEEP) from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

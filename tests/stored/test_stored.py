@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
-from evidencedesk import Case, Run, Spec, Task, compare, evaluate
+from evidencedesk import Case, Run, Spec, Task, compare, evaluate, gate, rescore
 from evidencedesk.evals import load_dataset
 from evidencedesk.llm import LLMRequest, Message, Replay
+from evidencedesk.steps import record_step
 
 
 class Value(BaseModel):
@@ -36,8 +37,20 @@ class Agent:
         return [{"v": 0}, {"v": 9}, "no idea"][number]
 
 
+class SteppingAgent(Agent):
+    def __call__(self, number):
+        record_step("model", "scripted", "Look it up.", "(calls look)", tokens=(5, 1))
+        record_step("tool", "look", {"number": number}, number)
+        return super().__call__(number)
+
+
+def count_steps(result, truth, spec, trace):
+    return {"v": (result["v"] == truth["v"], len(trace))}
+
+
 CASES = [Case(f"c{n}", n, {"v": n}, "a constructed case", ["critical"]) for n in range(4)]
 TASK = Task(Spec("stored", 1, "Return the input.", Value, {"v": 0}), CASES, Scorer())
+TRACED = Task(TASK.spec, CASES, count_steps)
 OUTCOMES = {"pass": 2, "wrong": 2, "malformed": 2, "crashed": 2}
 
 
@@ -55,8 +68,36 @@ def test_a_run_opens_whole_and_compares_with_a_new_one(stored):
 
 def test_a_journal_resumes(stored):
     agent = Agent()
-    assert evaluate(TASK, agent, trials=2, journal=stored / "journal.jsonl").outcomes == OUTCOMES
-    assert agent.calls == 0
+    with pytest.warns(UserWarning, match="cannot check that the agent"):
+        run = evaluate(TASK, agent, trials=2, journal=stored / "journal.jsonl")
+    assert (run.outcomes, agent.calls) == (OUTCOMES, 0)
+    assert (
+        evaluate(TASK, agent, trials=3, journal=stored / "journal.jsonl").rows[:2] == run.rows[:2]
+    )
+    assert agent.calls == 4
+
+
+def test_a_format_1_run_saves_the_same_bytes_gates_and_is_scored_again(stored):
+    run = Run.load(stored / "run.json")
+    run.save(stored / "again.json")
+    assert (stored / "again.json").read_bytes() == (stored / "run.json").read_bytes()
+    assert gate(run, evaluate(TASK, Agent(), trials=2))
+    assert rescore(run, TASK).rows == run.rows
+    with pytest.raises(ValueError, match="format 1 kept none"):
+        rescore(run, TRACED)
+
+
+def test_a_format_2_run_and_its_journal_open_whole(tmp_path):
+    stored = shutil.copytree(Path(__file__).with_name("format_2"), tmp_path / "copy")
+    run, agent = Run.load(stored / "run.json"), SteppingAgent()
+    assert (run.name, run.outcomes, run.tokens) == ("stored", OUTCOMES, (40, 8))
+    assert (run.rows[2].notes, run.rows[2].trace[1].input) == ({"v": 2}, {"number": 1})
+    assert run.rows[6].traceback.endswith("IndexError: list index out of range")
+    assert "a constructed case" in repr(run.show("c1"))
+    resumed = evaluate(TRACED, agent, trials=2, journal=stored / "journal.jsonl", name="stored")
+    assert (resumed.rows, agent.calls) == (run.rows, 0)
+    assert rescore(run, TRACED).rows == run.rows
+    assert gate(run, resumed)
 
 
 def test_a_recording_replays(stored):
