@@ -93,7 +93,7 @@ def test_a_format_2_run_and_its_journal_open_whole(tmp_path):
     assert (run.name, run.outcomes, run.tokens) == ("stored", OUTCOMES, (40, 8))
     assert (run.rows[2].notes, run.rows[2].trace[1].input) == ({"v": 2}, {"number": 1})
     assert run.rows[6].traceback.endswith("IndexError: list index out of range")
-    assert "a constructed case" in repr(run.show("c1"))
+    assert "a constructed case" in run.to_html()
     resumed = evaluate(TRACED, agent, trials=2, journal=stored / "journal.jsonl", name="stored")
     assert (resumed.rows, agent.calls) == (run.rows, 0)
     assert rescore(run, TRACED).rows == run.rows

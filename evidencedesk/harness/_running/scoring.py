@@ -126,5 +126,7 @@ def _verdict_and_note(value: Any) -> tuple[Any, str | float | None]:
         return value, note and cut(note, _NOTE_CHARACTERS)
     if isinstance(note, bool) or not isinstance(note, Real):  # (True, False) is two checks.
         return None, None
+    if isinstance(note, int) and abs(note) < 2**53:
+        return value, note
     # Six digits: the last ones of a computed number differ between machines.
     return value, float(f"{float(note):.6g}") if math.isfinite(note) else str(note)
