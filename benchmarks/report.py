@@ -52,22 +52,34 @@ def make_run(cases: int) -> Run:
 
 def measure(browser: Browser, cases: int, path: Path) -> float:
     run = make_run(cases)
-    start = time.perf_counter()
+    start = time.process_time()
     path.write_text(run.to_html(), encoding="utf-8")
-    written = time.perf_counter()
+    writing = time.process_time() - start
     page = browser.new_page()
-    page.goto(path.as_uri())
-    opened = time.perf_counter()
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def cpu_ms() -> float:
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return 1000 * next(float(m["value"]) for m in metrics if m["name"] == "TaskDuration")
+
+    def time_filter(choice: tuple[str, object]) -> tuple[float, float]:
+        before = cpu_ms()
+        return page.evaluate(TIME_A_FILTER, choice), cpu_ms() - before
+
+    page.goto(path.as_uri(), timeout=0)
     assert page.inner_text("#status") == f"{len(run.rows):,} of {len(run.rows):,} trials"
-    first = page.evaluate(TIME_A_FILTER, FILTERS[-1])
-    slowest = max(median(page.evaluate(TIME_A_FILTER, f) for _ in range(5)) for f in FILTERS)
+    page.evaluate(TIME_A_FILTER, FILTERS[-1])  # Finishes indexing the words, as opening does.
+    opening = cpu_ms() / 1000
+    timings = [[time_filter(choice) for _ in range(5)] for choice in FILTERS]
+    wait, cpu = (max(median(t[n] for t in repeats) for repeats in timings) for n in (0, 1))
     print(
-        f"{len(run.rows):>6,} trials: {path.stat().st_size / 1e6:.1f} MB, written in "
-        f"{written - start:.1f} s, opens in {opened - written:.1f} s; slowest filter "
-        f"{slowest:.0f} ms; a search at the moment it opens {first:.0f} ms"
+        f"{len(run.rows):>6,} trials: {path.stat().st_size / 1e6:.1f} MB; CPU to write "
+        f"{writing:.1f} s, to open and index {opening:.1f} s; slowest filter: CPU {cpu:.0f} ms, "
+        f"wait {wait:.0f} ms"
     )
     page.close()
-    return float(slowest)
+    return float(wait)
 
 
 def main() -> None:

@@ -60,6 +60,14 @@ def test_every_view_says_why_a_trial_failed():
     assert "Name the capital." in run.to_html()
 
 
+def test_the_summary_has_the_runs_name_and_does_not_guess_a_cost():
+    prices = {"input": 1, "output": 1}
+    run = evaluate(task_of("France"), lambda given: "Lyon", name="prompt B", prices=prices)
+    for text in (repr(run), run.to_html()):
+        assert "prompt B on capitals" in text
+        assert "Cost: unknown" in text
+
+
 def test_a_crash_shows_its_traceback():
     def look_up(country):
         return {}[country]

@@ -62,8 +62,8 @@ def read_records(records: Records, path: Path, names: FieldNames) -> Recorded:
         source="records",
         samples=[sample for trials in cases for sample in trials],
         checks=list(names.score),
-        dataset={"name": path.stem, "version": 1},
-        config={"name": path.stem},
+        dataset={"name": "imported cases", "version": 1},
+        config={"agent": path.stem},
         warnings=_warnings(cases, names),
     )
 

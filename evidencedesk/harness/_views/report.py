@@ -46,7 +46,7 @@ def alerts(run: Record) -> list[str]:
 
 
 def headline(run: Record) -> str:
-    agent = f"{run.config['agent']} on " if "agent" in run.config else ""
+    agent = f"{run.name} on " if "agent" in run.config or "name" in run.config else ""
     rate = overall_rate(run)
     unit = "cases" if len(run.rows) == len(run._by_case) else "trials"
     return (
@@ -61,6 +61,8 @@ def accounts(run: Record) -> str:
         parts.append("Tokens: {:,} in, {:,} out".format(*run.tokens))
     if run.cost is not None:
         parts.append(f"Cost: {run.cost:.4g}")
+    elif run.config.get("prices"):
+        parts.append("Cost: unknown, since some tokens were not seen")
     return ". ".join(parts) + "."
 
 
