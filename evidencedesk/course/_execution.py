@@ -50,6 +50,7 @@ def execute(notebook: NotebookNode, folder: Path, cell_timeout: int) -> str | No
 
 def _for_lessons(environment: dict[str, str]) -> dict[str, str]:
     environment.pop("MPLBACKEND", None)  # Any other backend than the kernel's draws nothing.
+    environment["TQDM_DISABLE"] = "1"  # On a slow computer, a progress bar would be in the page.
     if environment.get("MLGEO_LIVE_EVAL", "").strip() == "1":
         del environment["MLGEO_NETWORK_LOG"]
     if station := environment.get("MLGEO_STATION"):  # The kernel starts in another folder.

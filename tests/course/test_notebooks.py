@@ -1,3 +1,5 @@
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -6,17 +8,28 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from evidencedesk.course._execution import offline_environment
+from evidencedesk.course._execution import execute, offline_environment
+from evidencedesk.course._exercises import registered
+from evidencedesk.course._feedback import DIFFERS
 from evidencedesk.course._lessons import ORDER
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 each_lesson = pytest.mark.parametrize("lesson", ORDER)
 
 
+def sources(lesson, kind="code"):
+    notebook = nbformat.read(NOTEBOOKS / f"{lesson}.ipynb", as_version=4)
+    return [cell.source for cell in notebook.cells if cell.cell_type == kind]
+
+
+def exercises(lesson):
+    return re.findall(r'^check\("(\w+)"', "\n".join(sources(lesson)), re.MULTILINE)
+
+
 def nbval(path, folder):
     """Strict nbval's result, and what the network guard logged."""
     log = folder / "network.log"
-    environment = offline_environment(log)
+    environment = offline_environment(log) | {"TQDM_DISABLE": "1"}  # A slow machine shows bars.
     for name in ("MPLBACKEND", "MLGEO_LIVE_EVAL", "MLGEO_STATION"):
         environment.pop(name, None)
     copy = shutil.copy(path, folder / "lesson.ipynb")
@@ -40,15 +53,43 @@ def test_every_cell_was_run_in_order_and_is_compared(lesson):
     assert "nbval" not in nbformat.writes(notebook).lower()
     for output in (output for cell in cells for output in cell.outputs):
         assert output.output_type != "error" and output.get("name") != "stderr"
+        assert DIFFERS not in output.get("text", "")
+
+
+@each_lesson
+def test_cells_are_short_and_safe_to_change(lesson):
+    assert [code for code in sources(lesson) if len(code.splitlines()) >= 20] == []
+    assert [code for code in sources(lesson) if re.search(r"^ *assert ", code, re.MULTILINE)] == []
+
+
+def test_every_lesson_has_three_exercises_and_every_exercise_a_lesson():
+    asked = {lesson: exercises(lesson) for lesson in ORDER if "assignment" not in lesson}
+    assert [lesson for lesson, names in asked.items() if len(set(names)) < 3] == []
+    assert sorted(name for names in asked.values() for name in set(names)) == sorted(registered())
+
+
+def test_the_gate_commands_of_7_2_run_as_printed(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    prose = "\n".join(sources("7.2_rubrics_and_release_gates", "markdown"))
+    results = [cli(*shlex.split(line)) for line in re.findall(r"^evidencedesk (.+)", prose, re.M)]
+    assert [result.code for result in results] == [0, 0, 1]
+    assert "rc14, rc15, rc16" in results[-1].out
 
 
 def test_no_notebook_is_left_out():
     assert sorted(path.stem for path in NOTEBOOKS.glob("*.ipynb")) == sorted(ORDER)
 
 
-def test_a_changed_number_fails(tmp_path):
-    text = (NOTEBOOKS / "7.2_rubrics_and_release_gates.ipynb").read_bytes()
-    (tmp_path / "edited.ipynb").write_bytes(text.replace(b"p = 0.625", b"p = 0.626", 2))
+def test_a_changed_number_gives_the_table_and_one_line_and_fails_ci(tmp_path):
+    notebook = nbformat.read(NOTEBOOKS / f"{ORDER[0]}.ipynb", as_version=4)
+    last = next(n for n, cell in enumerate(notebook.cells) if "def agent_v1" in cell.source)
+    del notebook.cells[last + 1 :]
+    notebook.cells[last].source = notebook.cells[last].source.replace("> 12", "> 8")
+    nbformat.write(notebook, tmp_path / "edited.ipynb")
     code, report, _ = nbval(tmp_path / "edited.ipynb", tmp_path)
-    assert code == 1
-    assert "0.626" in report
+    assert code == 1 and "1 failed" in report
+
+    assert execute(notebook, tmp_path, 120) is None
+    table, note = notebook.cells[last].outputs
+    assert "C12" in table.data["text/plain"]
+    assert note.text.startswith(DIFFERS) and note.text.count("\n") == 1

@@ -1,0 +1,21 @@
+"""A run's report page, inside a notebook."""
+
+from html import escape
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from evidencedesk.harness import Run
+
+
+def show_report(run: "Run") -> None:
+    """Show a run's HTML report below a notebook's cell, without writing a file."""
+    from IPython.display import display
+
+    # Without this base, a link within the report would load the notebook's page into the frame.
+    page = run.to_html().replace("<head>", '<head><base href="about:srcdoc">', 1)
+    frame = (
+        '<iframe title="The report" sandbox="allow-scripts" width="100%" height="620" '
+        f'style="border: 1px solid #d9dee3" srcdoc="{escape(page)}"></iframe>'
+    )
+    instead = "The report is a web page. Run this cell in JupyterLab to see it."
+    display({"text/html": frame, "text/plain": instead}, raw=True)
