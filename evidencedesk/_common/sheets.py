@@ -14,6 +14,10 @@ _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 
 
+class NoHeader(ValueError):
+    """No row of the file is the header that was expected."""
+
+
 @dataclass(frozen=True)
 class Sheet:
     """A table's header, and its rows by line number. Cells are trimmed; empty rows are gone."""
@@ -41,7 +45,7 @@ def read_sheet(path: StrPath, is_header: Callable[[list[str]], bool], expected: 
         if (start := next(headers, None)) is not None:
             found.append(Sheet(rows[start], {n: rows[n] for n in rows if n > start}, separator))
     if not found:
-        raise ValueError(f"{path}: found no header row. Expected {expected}.")
+        raise NoHeader(f"{path}: found no header row. Expected {expected}.")
     sheet = max(found, key=lambda sheet: len(sheet.header))
     _refuse_open_quote(text, sheet.separator, path)
     return _squared(sheet, path)

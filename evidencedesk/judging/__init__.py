@@ -5,9 +5,12 @@ from evidencedesk.judging._card import ReportCard, report_card
 from evidencedesk.judging._corrected import corrected_rate
 from evidencedesk.judging._judge import Judge
 from evidencedesk.judging._kappa import cohens_kappa, krippendorff_alpha
+from evidencedesk.judging._label_sheets import draw_label_sheet as draw_label_sheet
+from evidencedesk.judging._label_sheets import read_label_sheets as read_label_sheets
 from evidencedesk.judging._pairs import Judgment, Pair
 from evidencedesk.judging._ratings import Ratings, read_ratings
 from evidencedesk.judging._rubric import Check, Dimension, Rubric, UnreadableVerdict
+from evidencedesk.judging._summary import summarise_ratings as summarise_ratings
 from evidencedesk.judging._support.check import Support, support
 from evidencedesk.judging._support.model import EntailmentModel
 

@@ -1,13 +1,14 @@
 """How well raters agree, how sure that is, and which criterion to rewrite first."""
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
 
 from evidencedesk.harness import Rate, mean_rate
-from evidencedesk.judging._kappa import UNDEFINED, Labels, Weights, given, line_up, tabulate
+from evidencedesk.judging._kappa import UNDEFINED, Item, Labels, Weights, given, line_up, tabulate
 
 
 @dataclass(frozen=True)
@@ -42,27 +43,56 @@ def agreement(
 
     Give one list of ratings for each rater; None or NaN marks a missing rating.
     """
-    everything = line_up(raters)
-    items = [item for item in everything if len(given(item)) > 1]
-    pooled = len(raters) > 2
-    statistic = ("weighted " if weights else "") + ("alpha" if pooled else "kappa")
+    return measure(line_up(raters), len(raters) > 2, weights, order)
+
+
+def measure(
+    everything: Sequence[Item],
+    pooled: bool,
+    weights: Weights,
+    order: Sequence[Hashable] | None = None,
+    units: Sequence[int] | None = None,
+) -> Agreement:
+    """Alpha if `pooled`, or else kappa. Items with one number in `units` are not independent."""
+    kept = [n for n, item in enumerate(everything) if len(given(item)) > 1]
+    items = [everything[n] for n in kept]
+    kind = "ordinal " if weights == "ordinal" else "weighted " if weights else ""
+    statistic = kind + ("alpha" if pooled else "kappa")
     nowhere = (math.nan, math.nan)
     if not items:
         why = "no item was rated by two raters"
         return Agreement(statistic, math.nan, nowhere, None, 0, len(everything), (), why)
     table = tabulate(items, weights, order, pooled)
     value = table.value()
+    interval = nowhere if math.isnan(value) else table.interval()
     matches = [fmean(a == b for a, b in combinations(given(item), 2)) for item in items]
+    observed = mean_rate(matches)
+    if units is not None and not math.isnan(value):
+        its_units = [units[n] for n in kept]
+        # Few units alone would give too narrow an interval, so take the wider of the two.
+        low, high = tabulate(items, weights, order, pooled, its_units).interval()
+        interval = min(low, interval[0]), max(high, interval[1])
+        observed = _widened(observed, matches, its_units)
     return Agreement(
         statistic=statistic,
         value=value,
-        interval=nowhere if math.isnan(value) else table.interval(),
-        observed=mean_rate(matches),
+        interval=interval,
+        observed=observed,
         items=len(items),
         skipped=len(everything) - len(items),
         disputed=tuple(n for n, item in enumerate(everything) if len(set(given(item))) > 1),
         undefined=UNDEFINED if math.isnan(value) else "",
     )
+
+
+def _widened(observed: Rate, matches: Sequence[float], units: Sequence[int]) -> Rate:
+    by_unit = defaultdict(list)
+    for unit, match in zip(units, matches, strict=True):
+        by_unit[unit].append(match)
+    if len(by_unit) == 1:  # The checks of one answer say nothing of other answers.
+        return observed
+    other = mean_rate(map(fmean, by_unit.values()))
+    return Rate(observed.value, min(observed.low, other.low), max(observed.high, other.high))
 
 
 def agreement_by_criterion(
@@ -83,10 +113,10 @@ def agreement_by_criterion(
             found[criterion] = agreement(*columns, weights=weights, order=order)
         except ValueError as error:
             raise ValueError(f"{criterion}: {error}") from None
-    return dict(sorted(found.items(), key=lambda entry: _ease(entry[1])))
+    return dict(sorted(found.items(), key=lambda entry: ease(entry[1])))
 
 
-def _ease(found: Agreement) -> tuple[float, float]:
+def ease(found: Agreement) -> tuple[float, float]:
     """Rank on disagreements, not on kappa, which one slip on a rare label can take to 0."""
     observed = found.observed.value if found.observed else math.inf
     return observed, math.inf if found.undefined else found.value

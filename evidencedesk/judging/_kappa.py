@@ -6,7 +6,7 @@ how often one label was paired with another.
 
 import math
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 Labels = Iterable[Hashable]
 Item = tuple[Hashable, ...]  # what each rater gave one item; None where they gave nothing
-Weights = Literal["linear", "quadratic"] | None
+Weights = Literal["linear", "quadratic", "ordinal"] | None
 
 MAX_LABELS = 50
 UNDEFINED = "every rating is the same, so chance alone explains the agreement"
@@ -56,7 +56,8 @@ def krippendorff_alpha(
 ) -> float:
     """Agreement beyond chance among any number of raters; None or NaN marks a missing rating.
 
-    Quadratic `weights` give the alpha for interval data. Undefined, it warns and returns NaN.
+    `weights="ordinal"` gives the alpha for ranks, and "quadratic" the one for interval data.
+    Where alpha is undefined, this warns and returns NaN.
     """
     items = [item for item in line_up(raters) if len(given(item)) > 1]
     if not items:
@@ -135,8 +136,13 @@ class Table:
 
 
 def tabulate(
-    items: Sequence[Item], weights: Weights, order: Sequence[Hashable] | None, pooled: bool = False
+    items: Sequence[Item],
+    weights: Weights,
+    order: Sequence[Hashable] | None,
+    pooled: bool = False,
+    units: Sequence[int] | None = None,
 ) -> Table:
+    """Items with the same number in `units` are resampled together."""
     # Sorted, so that the order of the items cannot move the interval.
     labels = sorted({label for item in items for label in given(item)}, key=_sort_key)
     if len(labels) > MAX_LABELS:
@@ -146,16 +152,22 @@ def tabulate(
         )
     codes = {label: code for code, label in enumerate(labels)}
     arrange = sorted if pooled else list
-    ways = Counter(tuple(arrange(codes[label] for label in given(item))) for item in items)
+    by_unit = defaultdict(list)
+    for unit, item in zip(units or range(len(items)), items, strict=True):
+        by_unit[unit].append(tuple(arrange(codes[label] for label in given(item))))
+    ways = Counter(tuple(sorted(unit)) for unit in by_unit.values())
     pairings = np.zeros((len(ways), len(labels), len(labels)))
     for pairing, way in zip(pairings, sorted(ways), strict=True):
-        if pooled:
-            tally = np.bincount(way, minlength=len(labels))
-            pairing += (np.outer(tally, tally) - np.diag(tally)) / (len(way) - 1)
-        else:
-            pairing[way] = 1
+        for ratings in way:
+            if pooled:
+                tally = np.bincount(ratings, minlength=len(labels))
+                pairing += (np.outer(tally, tally) - np.diag(tally)) / (len(ratings) - 1)
+            else:
+                pairing[ratings] += 1
     counts = np.array([ways[way] for way in sorted(ways)], dtype=float)
-    return Table(pairings, counts, _distance(labels, weights, order), pooled)
+    uses = Counter(label for item in items for label in given(item))
+    distance = _distance({label: uses[label] for label in labels}, weights, order)
+    return Table(pairings, counts, distance, pooled)
 
 
 def _is_number(label: Hashable) -> bool:
@@ -166,19 +178,25 @@ def _sort_key(label: Any) -> tuple[float, str]:
     return (float(label), "") if _is_number(label) else (math.inf, str(label))
 
 
-def _distance(labels: list[Hashable], weights: Weights, order: Sequence[Hashable] | None) -> Array:
-    if weights not in (None, "linear", "quadratic"):
-        raise ValueError(f"weights is 'linear', 'quadratic' or None, not {weights!r}.")
+def _distance(
+    uses: dict[Hashable, int], weights: Weights, order: Sequence[Hashable] | None
+) -> Array:
+    if weights not in (None, "linear", "quadratic", "ordinal"):
+        raise ValueError(f"weights is 'linear', 'quadratic', 'ordinal' or None, not {weights!r}.")
+    labels = list(uses)
     for label in labels:
         if order is not None and label not in order:
             raise ValueError(f"The rating {label!r} is not in the order given, {list(order)}.")
         if weights and order is None and not _is_number(label):
             raise ValueError(
-                f"{label!r} is no number, so it has no place on a scale. "
+                f"{label!r} is not a number, so it has no place on a scale. "
                 "Give the order of the labels, from low to high."
             )
     if weights is None:
         return 1 - np.eye(len(labels))
     places = np.array(labels if order is None else [order.index(x) for x in labels], dtype=float)
+    if weights == "ordinal":  # Krippendorff's: a label's place is its mean rank among the ratings.
+        counts = np.array(list(uses.values()))
+        places = (places[:, None] > places) @ counts + counts / 2
     gaps: Array = np.abs(places[:, None] - places)
     return gaps if weights == "linear" else gaps**2

@@ -1,223 +1,154 @@
-"""Sheets of ratings, in the layouts and spellings that people use."""
+"""Sheets of ratings, read into who gave what to which item."""
 
-import re
-import unicodedata
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from evidencedesk._common.files import StrPath
-from evidencedesk._common.sheets import Sheet, column_key, read_sheet
+from evidencedesk._common.sheets import column_key
+from evidencedesk.judging._columns import Cell, Columns, Layout
+from evidencedesk.judging._spellings import MISSING, YES_NO, fold, number
 
 Label = float | str
 
-_ROLES = {
-    "item": r"item|case|answer|analysis|sample|example|doc(?:ument)?|essay|response"
-    r"|idx?|index|no\.",
-    "criterion": "criterion|criteria|check|dimension",
-    "rater": "rater|annotator|reviewer|judge|grader|marker|coder|student",
-    "note": "notes?|comments?|remarks?|reason|text|question|date|timestamp",
-}
-_YES_NO = {
-    **dict.fromkeys(["yes", "y", "true", "t", "pass", "✓", "✔"], 1),
-    **dict.fromkeys(["no", "n", "false", "f", "fail", "✗", "✘"], 0),
-}
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "–", "—", "?"}
-_NUMBER = re.compile(r"[+-]?\d{1,9}([.,]\d+)?")
-_ONE_CRITERION = "rating"
-_HEADER = "one such as item,rater,CRITERION,... or item,criterion,RATER,RATER"
 MAX_RATINGS = 1_000_000
+MAX_TABLE = 25_000_000  # raters x criteria x items, gaps included
+_WORDS_SHOWN = 8
 
 
 @dataclass(frozen=True)
 class Ratings:
-    """`raters[name][criterion]` holds a rating, or None, for each of `items`. Yes is 1, no 0."""
+    """The ratings that `read_ratings` found.
+
+    `raters[name][criterion]` holds a rating, or None, for each of `items`. Yes is 1, and no is 0.
+    """
 
     items: list[str]
     raters: dict[str, dict[str, list[Label | None]]]
     labels: list[str]  # the words that were allowed, as they are spelled in `raters`
 
 
-class _Cell(NamedTuple):
-    item: str
-    criterion: str
-    rater: str
-    text: str
-    where: str
+@dataclass(frozen=True)
+class Given:
+    """Only the ratings that were given, since in a crowd most raters see few items."""
+
+    items: list[str]
+    raters: list[str]
+    ratings: dict[str, dict[str, dict[str, Label]]]  # by criterion, item and rater
+    labels: list[str]
+    unread: list[str]  # the headings of the columns that were left out
 
 
-def read_ratings(*paths: StrPath, labels: Iterable[str] = ()) -> Ratings:
-    """Read one sheet that holds every rater, or a sheet for each rater.
+def read_ratings(
+    *paths: StrPath,
+    labels: Iterable[str] = (),
+    item: str | Sequence[str] = (),
+    rater: str = "",
+    criterion: str = "",
+    ratings: str | Sequence[str] = (),
+) -> Ratings:
+    """Read ratings from one CSV file that holds every rater, or from a file for each rater.
 
-    Ratings are yes/no, in any usual spelling, or numbers. Any other rating is taken for a
-    slip unless it is one of `labels`.
+    `item`, `rater`, `criterion` and `ratings` name the columns, where the headings do not.
+    A rating is yes or no in any usual spelling, a number, or one of `labels`.
     """
-    allowed = [_fold(label) for label in labels]
+    named = (item, rater, criterion, ratings)
+    columns = Columns(*([one] if isinstance(one, str) else list(one) for one in named))
+    given = read_given(paths, labels, columns)
+    if len(given.raters) * len(given.ratings) * len(given.items) > MAX_TABLE:
+        raise ValueError(
+            f"Raters x criteria x items is over {MAX_TABLE:,}. `evidencedesk agreement` reads it."
+        )
+    places = {name: n for n, name in enumerate(given.items)}
+    table: dict[str, dict[str, list[Label | None]]] = {
+        name: {one: [None] * len(places) for one in given.ratings} for name in given.raters
+    }
+    for one, by_item in given.ratings.items():
+        for item_name, by_rater in by_item.items():
+            for name, rating in by_rater.items():
+                table[name][one][places[item_name]] = rating
+    return Ratings(given.items, table, given.labels)
+
+
+def read_given(paths: Sequence[StrPath], labels: Iterable[str], columns: Columns) -> Given:
+    layouts, files = _layouts(paths, columns), ", ".join(map(str, paths))
+    if sum(len(one.sheet.rows) * len(one.ratings) for one in layouts) > MAX_RATINGS:
+        raise ValueError(f"{files}: there are over {MAX_RATINGS:,} cells of ratings.")
+    allowed = [fold(label) for label in labels]
+    cells = [cell for layout in layouts for cell in layout.cells()]
+    values = _values(cells, allowed)
+    # Each name as it was first spelled.
     items: dict[str, str] = {}
     criteria: dict[str, str] = {}
     raters: dict[str, str] = {}
-    found: dict[tuple[str, str, str], Label] = {}
-    yes_no = set()
-    others: dict[str, _Cell] = {}
-    for cell in _all_cells(paths):
-        item = items.setdefault(_fold(cell.item), cell.item)
-        if (rating := _rating(cell, allowed)) is None:
+    found: dict[str, dict[str, dict[str, Label]]] = defaultdict(lambda: defaultdict(dict))
+    for cell in cells:
+        item = items.setdefault(fold(cell.item), cell.item)
+        if (rating := values[cell.text]) is None:
             continue
-        criterion = criteria.setdefault(column_key(_fold(cell.criterion)), cell.criterion)
-        rater = raters.setdefault(_fold(cell.rater), cell.rater)
-        if (rater, criterion, item) in found:
+        criterion = criteria.setdefault(column_key(fold(cell.criterion)), cell.criterion)
+        rater = raters.setdefault(fold(cell.rater), cell.rater)
+        if rater in found[criterion][item]:
             raise ValueError(
-                f"{cell.where}: {rater} has already rated item {item} on {criterion}. "
-                "Keep one of the two."
+                f"{cell.where}: {rater} has already rated item {item[:80]} on {criterion}. Keep "
+                "one of the two or, if it takes two columns to name an item, use --item A,B."
             )
-        found[rater, criterion, item] = rating
-        if _fold(cell.text) in _YES_NO.keys() - allowed:
-            yes_no.add(criterion)
-        elif rating not in (0, 1) and _fold(cell.text) not in allowed:
-            others.setdefault(criterion, cell)
-    for criterion, cell in others.items():
-        if criterion in yes_no:
-            raise ValueError(
-                f"{cell.where}: {cell.text!r} stands among yes/no ratings. Correct it or, if its "
-                "column is no rating, head that column 'item', 'criterion' or 'notes'."
-            )
-    _check_size(paths, len(raters), len(criteria) * len(items))
-    return Ratings(
-        list(items.values()),
-        {
-            rater: {
-                c: [found.get((rater, c, i)) for i in items.values()] for c in criteria.values()
-            }
-            for rater in raters.values()
-        },
-        allowed,
-    )
-
-
-def _check_size(paths: tuple[StrPath, ...], raters: int, questions: int) -> None:
-    names = ", ".join(map(str, paths))
-    if raters < 2:
+        found[criterion][item][rater] = rating
+    _refuse_slips(cells, values, allowed)
+    if len(raters) < 2:
         raise ValueError(
-            f"{names}: found ratings from {'one' if raters else 'no'} rater. Agreement needs two: "
+            f"{files}: found ratings from {'one' if raters else 'no'} rater. Agreement needs two: "
             "a column each, a 'rater' column, or a file each."
         )
-    if raters * questions > MAX_RATINGS:
-        raise ValueError(f"{names}: raters x criteria x items is over {MAX_RATINGS:,}.")
+    unread = list(dict.fromkeys(heading for one in layouts for heading in one.unread))
+    ratings = {criterion: dict(by_item) for criterion, by_item in found.items()}
+    return Given(list(items.values()), list(raters.values()), ratings, allowed, unread)
 
 
-def _fold(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def _rating(cell: _Cell, allowed: Collection[str]) -> Label | None:
-    text = _fold(cell.text)
-    if _NUMBER.fullmatch(text):
-        number = float(text.replace(",", "."))
-        return int(number) if number.is_integer() else number
-    if text in allowed:
-        return text
-    if text in _MISSING:
-        return None
-    if text in _YES_NO:
-        return _YES_NO[text]
-    raise ValueError(
-        f"{cell.where}: {cell.text[:40]!r} is not yes, no or a number. Correct it, list it with "
-        "--labels or, if its column is no rating, head that column 'item', 'rater' or 'notes'."
-    )
-
-
-def _role(heading: str) -> str | None:
-    key = column_key(heading)
-    if key in ("", "#"):  # as pandas heads an index, and people a running number
-        return "item"
-    roles = (
-        role
-        for role, names in _ROLES.items()
-        if re.fullmatch(rf"({names})(_?id|_name|_?no)?\.?", key)
-    )
-    return next(roles, None)
-
-
-def _read(path: StrPath) -> Sheet:
-    try:
-        return read_sheet(path, _names_a_role, _HEADER)
-    except ValueError as error:
-        if "no header row" not in str(error):
-            raise
-    return read_sheet(path, _could_be_names, _HEADER)
-
-
-def _names_a_role(keys: list[str]) -> bool:
-    named = [key for key in keys if key]
-    return len(named) > 1 and any(_role(key) not in (None, "note") for key in named)
-
-
-def _could_be_names(keys: list[str]) -> bool:
-    named = [key for key in keys if key]
-    is_data = any(key in _YES_NO or _NUMBER.fullmatch(key) for key in named[1:])
-    return len(named) > 1 and not is_data
-
-
-def _all_cells(paths: tuple[StrPath, ...]) -> Iterator[_Cell]:
-    stems = [Path(path).stem for path in paths]
+def _layouts(paths: Sequence[StrPath], columns: Columns) -> list[Layout]:
     if len({Path(path).resolve() for path in paths}) < len(paths):
         raise ValueError("The same file is given twice, and would agree with itself.")
-    for path, stem in zip(paths, stems, strict=True):
-        owner = stem if stems.count(stem) == 1 else str(path)
-        yield from _cells(_read(path), path, owner if len(paths) > 1 else None)
+    stems = [Path(path).stem for path in paths]
+    owners = [s if stems.count(s) == 1 else str(p) for p, s in zip(paths, stems, strict=True)]
+    return [
+        Layout(path, columns, owner if len(paths) > 1 else None)
+        for path, owner in zip(paths, owners, strict=True)
+    ]
 
 
-def _cells(sheet: Sheet, path: StrPath, owner: str | None) -> Iterator[_Cell]:
-    """Every rating in a sheet. `owner` is the rater, where each rater has a file."""
-    roles = [_role(heading) for heading in sheet.header]
-    if "item" not in roles and roles[0] is None and _first_column_names_items(sheet):
-        roles[0] = "item"
-    if "item" not in roles and "rater" in roles:
-        raise ValueError(f"{path}: add an 'item' column, to say what each row rates.")
-    columns = [n for n, role in enumerate(roles) if role is None]
-    # Columns are criteria once the rater is known; otherwise they are raters.
-    rater_known = "rater" in roles or owner is not None
-    if rater_known and "criterion" in roles and len(columns) > 1:
-        extra = ", ".join(sheet.header[n] for n in columns)
-        raise ValueError(f"{path}: expected one column of ratings, but found {extra}.")
-    if not rater_known:
-        _refuse_mixed_headings([sheet.header[n] for n in columns], path)
-    names = {"item": "", "criterion": "", "rater": owner or ""}
-    for count, (line, row) in enumerate(sheet.rows.items(), start=1):
-        if row == sheet.header:  # two sheets, pasted one under the other
+def _values(cells: Sequence[Cell], allowed: Sequence[str]) -> dict[str, Label | None]:
+    """What each distinct text means."""
+    words: dict[str, Label | None] = {**YES_NO, **dict.fromkeys(MISSING)}
+    words |= {label: label for label in allowed}
+    values, unknown = dict[str, Label | None](), dict[str, Cell]()
+    for cell in cells:
+        if cell.text in values:
             continue
-        for role in names:
-            parts = [cell for cell, its in zip(row, roles, strict=True) if its == role and cell]
-            # A merged cell is saved once, with blanks beneath it.
-            names[role] = parts[-1] if parts else names[role]
-            if role in roles and not names[role]:
-                raise ValueError(f"{path}, line {line}: the {role} is blank.")
-        item = names["item"] if "item" in roles else f"#{count}"
-        for n in columns:
-            heading = sheet.header[n]
-            criterion = names["criterion"] or (heading if rater_known else _ONE_CRITERION)
-            where = f"{path}, line {line}, column {heading!r}"
-            yield _Cell(item, criterion, names["rater"] or heading, row[n], where)
+        text = fold(cell.text)
+        values[cell.text] = words.get(text) if number(text) is None else number(text)
+        if values[cell.text] is None and text not in words:
+            unknown.setdefault(text, cell)
+    if unknown:
+        first, *others = unknown.values()
+        also = ", ".join(repr(cell.text[:20]) for cell in others[:_WORDS_SHOWN])
+        raise ValueError(
+            f"{first.where}: {first.text[:40]!r} is not yes, no or a number"
+            f"{f' (nor are {also})' if also else ''}. Correct it, or list the words with --labels. "
+            "If this column holds no ratings, name the columns that do with --ratings."
+        )
+    return values
 
 
-def _first_column_names_items(sheet: Sheet) -> bool:
-    """Names never repeat, and outnumber the points on any scale in the other columns."""
-    first = [row[0] for row in sheet.rows.values()]
-    if any(_role(heading) in ("rater", "criterion") for heading in sheet.header):
-        return False
-    ratings = {_fold(cell) for row in sheet.rows.values() for cell in row[1:]} | _YES_NO.keys()
-    foreign = sum(_fold(cell) not in ratings for cell in first)
-    return len(sheet.header) > 2 and len(set(first)) == len(first) and foreign > 0
-
-
-def _refuse_mixed_headings(headings: list[str], path: StrPath) -> None:
-    """`clear_A, clear_B, true_A, true_B` would otherwise be read as four raters."""
-    parts = [re.findall(r"[^\W\d_]+|\d+", heading.casefold()) for heading in headings]
-    for cut in (1, -1):
-        left, right = {tuple(p[:cut]) for p in parts}, {tuple(p[cut:]) for p in parts}
-        if min(len(left), len(right)) > 1 and len(left) * len(right) == len(headings):
+def _refuse_slips(
+    cells: Sequence[Cell], values: dict[str, Label | None], allowed: Sequence[str]
+) -> None:
+    words = {text for text in values if fold(text) in YES_NO and fold(text) not in allowed}
+    odd = {t for t, value in values.items() if value not in (0, 1, None) and fold(t) not in allowed}
+    yes_no = {fold(cell.criterion) for cell in cells if cell.text in words}
+    for cell in cells:
+        if cell.text in odd and fold(cell.criterion) in yes_no:
             raise ValueError(
-                f"{path}: headings such as {headings[0]!r} seem to join a criterion to a rater. "
-                "Give each rater a row (item,rater,CRITERION,...) or a file."
+                f"{cell.where}: {cell.text!r} stands among yes/no ratings. Correct it or, if this "
+                "column holds no ratings, name the columns that do with --ratings."
             )

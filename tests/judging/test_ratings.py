@@ -1,8 +1,10 @@
 import json
+import random
 
 import pytest
+from sklearn.metrics import cohen_kappa_score
 
-from evidencedesk.judging import read_ratings
+from evidencedesk.judging import agreement, read_ratings
 
 CLEAN = """item,rater,clear,true
 1,A,yes,yes
@@ -49,7 +51,7 @@ def save(tmp_path):
         CLEAN.replace("yes", "TRUE", 2).replace("yes", "Y", 2).replace("no", "No", 2),
         CLEAN.replace("3,B", "3,b"),
         CLEAN.replace("1,B", ",B").replace("2,B", ",B"),
-        CLEAN.replace("item,rater", "Case ID,Rater name"),
+        CLEAN.replace("item,rater", "Item,RATER"),
         CLEAN.replace("3,A", "item,rater,clear,true\n3,A"),
         BY_CRITERION,
         "item,criterion,rater,rating\n"
@@ -79,8 +81,8 @@ def test_a_file_for_each_rater_is_matched_by_item(save):
     [
         "A,B\ny,n\nn,n\ny,y\n",
         ",A,B\n0,y,n\n1,n,n\n2,y,y\n",
-        "station,A,B\nP1,y,n\nP2,n,n\nP3,y,y\n",
-        "plot,A,B\n1,1,0\n2,0,0\n3,1,1\n",
+        "item,A,B\nP1,y,n\nP2,n,n\nP3,y,y\n",
+        "criterion,A,B\nclear,1,0\ntrue,0,0\nshort,1,1\n",
     ],
 )
 def test_one_criterion_needs_only_the_raters_columns(save, text):
@@ -102,10 +104,17 @@ def test_numbered_raters_are_raters(save, names):
         (CLEAN.replace("2,B,no", "2,B,2"), "line 5, column 'clear': '2' stands among yes/no"),
         (CLEAN + "3,A,no,no\n", "line 8, column 'clear': A has already rated item 3"),
         (CLEAN.replace("1,A", "1,"), "line 2: the rater is blank"),
-        ("item,clear_A,clear_B,true_A,true_B\n1,y,y,n,n\n", "join a criterion to a rater"),
+        ("item,clear_A,clear_B,true_A,true_B\n1,y,y,n,n\n", "which columns are the raters?"),
+        ("id,year,rater1,rater2,rater3,mean\n1,2020,1,2,3,2\n", "which columns are the raters?"),
+        ("item,year,rater1,rater2\n1,2020,1,2\n", "which columns are the raters?"),
+        ("item,difficulty,Ann,Bob\n1,1,1,2\n", "The columns are: item, difficulty, Ann, Bob."),
+        ("item,criterion,Ann,Bob,mean\n1,clear,1,3,2\n", "which columns are the raters?"),
+        ("plot,A,B\n1,1,0\n2,0,0\n", "which columns are the raters?"),
+        ("id,score\n1,1\n2,2\n", "which columns are the raters?"),
+        ("item,rater,clear,reason\n1,A,y,too long\n", "name the columns that do with --ratings"),
         ("item,A,A\n1,y,n\n", "already rated"),
         ("item,rater,clear\n1,A,y\n", "from one rater"),
-        ("rater,clear\nA,y\nB,y\n", "add an 'item' column"),
+        ("rater,clear\nA,y\nB,y\n", "Name it with --item"),
         ("item,A,B\n", "from no rater"),
         ("item,A,B\n1,y,\n2,,n\n", "No item was rated by two"),
         ("1,yes,no\n2,no,no\n", "no header row"),
@@ -140,7 +149,94 @@ def test_three_raters_get_alpha_and_a_scale_gets_weights(cli, save):
         return found["statistic"], round(found["value"], 3)
 
     assert measured("item,A,B,C\na,y,y,\nb,n,n,y\nc,n,n,n\n") == ("alpha", 0.533)
+    # The krippendorff package gives 0.815 for these, and 0.849 as interval data.
+    example = ["123321412   ", "1233224125 3", " 3332342251 ", "12332441251 "]
+    rows = (f"{n},{','.join(row)}\n" for n, row in enumerate(zip(*example, strict=True)))
+    assert measured("item,A,B,C,D\n" + "".join(rows), "--ordinal") == ("ordinal alpha", 0.815)
     words = "item,A,B\na,Poor,fair\nb,fair,fair\nc,good,good\nd,poor,poor\n"
     numbers = "item,A,B\na,0,1\nb,1,1\nc,2,2\nd,0,0\n"
     assert measured(numbers, "--ordinal") == ("weighted kappa", 0.8)
     assert measured(words, "--ordinal", "--labels", "poor,fair,good") == ("weighted kappa", 0.8)
+
+
+def measured(cli, *arguments):
+    result = cli("agreement", *arguments, "--json")
+    assert result.code == 0, result.err
+    return json.loads(result.out)
+
+
+def test_twelve_checks_of_one_answer_give_one_kappa(cli, save):
+    pairs = ["yes;yes"] * 7 + ["no;no"] * 3 + ["yes;no", "no;yes"]
+    rows = [f"check {n};{pair}\n" for n, pair in enumerate(pairs)]
+    path = save("criterion;rater 1;rater 2\n" + "".join(rows))
+    assert measured(cli, path)["criteria"]["rating"]["value"] == pytest.approx(0.625)
+    assert "disagree on: check 10, check 11." in cli("agreement", path).out
+    path = save("item;criterion;Ann;Bob\n" + "".join(f"essay;{row}" for row in rows))
+    assert measured(cli, path)["overall"]["value"] == pytest.approx(0.625)
+
+
+def test_the_overall_figure_pools_the_criteria_and_takes_the_item_as_its_unit(cli, save):
+    a, b = [1, 1, 1, 0, 0, 0, 1, 0] * 3, [1, 1, 0, 0, 0, 1, 1, 0] * 3
+    rows = [f"{n},c{copy},{a[n]},{b[n]}\n" for n in range(24) for copy in range(10)]
+    path = save("item,criterion,A,B\n" + "".join(rows))
+    overall, once = measured(cli, path)["overall"], agreement(a, b)
+    assert overall["value"] == pytest.approx(cohen_kappa_score(a, b))
+    # Ten copies of a criterion are no more evidence than one.
+    assert overall["interval"] == pytest.approx(once.interval, abs=0.06)
+    assert overall["observed_interval"] == pytest.approx([once.observed.low, once.observed.high])
+    assert "(overall)" in cli("agreement", path).out
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("item,human,judge\n1,y,n\n2,n,n\n3,y,y\n", ""),
+        ("item,rater,reason\n1,A,y\n1,B,n\n2,A,n\n2,B,n\n3,A,y\n3,B,y\n", ""),
+        (f"item,A,B,notes\n1,y,n,{'long ' * 30_000}\n2,n,n\n3,y,y\n", ""),
+        ("id,year,A,B,mean\n1,2020,1,0,.5\n2,2021,0,0,0\n3,2020,1,1,1\n", "--ratings A,B"),
+        ("Lab,3\nid,rater,judge\n1,y,n\n2,n,n\n3,y,y\n", "--ratings rater --ratings Judge"),
+        (
+            "doc,line,who,ok\na,1,A,y\na,1,B,n\na,2,A,n\nb,1,A,y\nb,1,B,y\na,2,B,n\n",
+            "--item doc,line --rater who",
+        ),
+        (
+            "annotation_id,annotator,created_at,id,lead_time,stars,text\n"
+            + "".join(
+                f'{n},{n % 2 + 1},2026-01-01,{n // 2},3.5,"[{{""rating"": {stars}}}]",Some text\n'
+                for n, stars in enumerate([5, 1, 1, 1, 5, 5])
+            ),
+            "--item id --rater annotator --ratings stars",
+        ),
+    ],
+    ids=range(7),
+)
+def test_other_layouts_are_read_once_their_columns_are_known(cli, save, text, flags):
+    found = measured(cli, save(text), *flags.split())
+    assert (found["overall"]["value"], found["overall"]["items"]) == (pytest.approx(0.4), 3)
+
+
+def test_files_are_never_paired_by_position(cli, save):
+    first = save("question,good\nWhy?,y\nHow?,n\nWho?,y\n", "A.csv")
+    second = save("question,good\nHow?,n\nWho?,y\nWhy?,y\n", "B.csv")
+    assert "Name it with --item" in cli("agreement", first, second).err
+    assert measured(cli, first, second, "--item", "question")["overall"]["value"] == 1
+    assert read_ratings(first, second, item="question").raters["B"] == {"good": [1, 0, 1]}
+
+
+def test_a_column_that_is_not_read_or_not_found_is_named(cli, save):
+    path = save("id,year,A,B\n1,2020,y,n\n")
+    assert "Columns not read: id, year." in cli("agreement", path, "--ratings", "A,B").out
+    assert "--ratings names 'C', but no column" in cli("agreement", path, "--ratings", "A,C").err
+    assert "list those with --ratings" in cli("agreement", path, "--rater", "A,B").err
+
+
+def test_a_crowd_in_which_each_rater_sees_few_items(cli, save):
+    draw = random.Random(0)
+    votes = [[draw.random() < (0.9 if n % 2 else 0.2) for _ in range(3)] for n in range(2000)]
+    rows = [
+        f"{n},w{worker},{vote}\n"
+        for n, its in enumerate(votes)
+        for worker, vote in zip(draw.sample(range(3000), 3), its, strict=True)
+    ]
+    found = measured(cli, save("item,rater,good\n" + "".join(rows)))
+    assert found["overall"]["value"] == pytest.approx(agreement(*zip(*votes, strict=True)).value)
