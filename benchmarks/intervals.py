@@ -9,15 +9,15 @@ from itertools import product
 
 import numpy as np
 
-from evidencedesk.harness import mean_rate
-from evidencedesk.harness._statistics.paired import paired_test
+from evidencedesk.harness._statistics.paired import sign_flip_test
+from evidencedesk.harness._statistics.rates import mean_of_trials
 
 CASES = (12, 16, 25, 50, 200)
 TRIALS = (1, 2, 5, 50)
 RATES = (0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95)
 REPEATABILITIES = (0.01, 0.3, 0.7, 0.99)
 
-_mean_rate, _paired_test = cache(mean_rate), cache(paired_test)
+_rate, _p_value = cache(mean_of_trials), cache(sign_flip_test)
 
 
 def _chances(rng, shape, rate, repeatability):
@@ -32,8 +32,9 @@ def _sorted_rows(values):
 def coverage(cases, trials, rate, repeatability, draws=4000):
     rng = np.random.default_rng([cases, trials, round(100 * rate)])
     shares = rng.binomial(trials, _chances(rng, (draws, cases), rate, repeatability)) / trials
-    _mean_rate.cache_clear()
-    return np.mean([r.low <= rate <= r.high for r in map(_mean_rate, _sorted_rows(shares))])
+    _rate.cache_clear()
+    found = [_rate(row, cases * trials) for row in _sorted_rows(shares)]
+    return np.mean([r.low <= rate <= r.high for r in found])
 
 
 def alarms(cases, trials, before, after, repeatability, draws=4000, same_cases=False):
@@ -42,8 +43,8 @@ def alarms(cases, trials, before, after, repeatability, draws=4000, same_cases=F
     first = _chances(rng, (draws, cases), before, repeatability)
     second = first if same_cases else _chances(rng, (draws, cases), after, repeatability)
     differences = (rng.binomial(trials, second) - rng.binomial(trials, first)) / trials
-    _paired_test.cache_clear()
-    return np.mean([_paired_test(row)[1] < 0.05 for row in _sorted_rows(differences)])
+    _p_value.cache_clear()
+    return np.mean([_p_value(row) < 0.05 for row in _sorted_rows(differences)])
 
 
 def main():

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 from evidencedesk.harness._record.run import Record
 from evidencedesk.harness._statistics import rates
-from evidencedesk.harness._statistics.rates import Rate, mean_rate
+from evidencedesk.harness._statistics.rates import Rate
 
 
 def overall_rate(run: Record) -> Rate:
@@ -36,16 +36,7 @@ def _over_cases(
     estimate: Callable[[int, int, int], float] = rates.pass_all,
     k: int = 1,
 ) -> Rate:
-    """The mean over cases, never more certain than if all their trials were independent.
-
-    A few cases that happen to agree would otherwise hide the luck of their trials.
-    """
-    mean = mean_rate(estimate(sum(scores), len(scores), k) for scores in cases)
-    tries = len(cases) ** 2 / sum(k / len(scores) for scores in cases)
-    low, high = rates.wilson_interval(mean.value * tries, tries)
-    # Where the two agree but for rounding, the first stands.
-    return Rate(
-        mean.value,
-        low if low < mean.low - 1e-12 else mean.low,
-        high if high > mean.high + 1e-12 else mean.high,
+    return rates.mean_of_trials(
+        [estimate(sum(scores), len(scores), k) for scores in cases],
+        tries=len(cases) ** 2 / sum(k / len(scores) for scores in cases),
     )

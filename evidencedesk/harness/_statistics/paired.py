@@ -66,19 +66,20 @@ def _as_integers(counts: Mapping[float, int]) -> Counter[int]:
 
     Where that unit is too fine they are rounded. Rounding ignores signs, so the test is valid.
     """
-    exact = {d: Fraction(d).limit_denominator(10**6) for d in counts}
-    exact = {d: fraction for d, fraction in exact.items() if fraction}
-    if not exact:
-        return Counter()
-    unit = Fraction(
-        math.gcd(*(f.numerator for f in exact.values())),
-        math.lcm(*(f.denominator for f in exact.values())),
-    )
-    unit = max(unit, sum((abs(f) * counts[d] for d, f in exact.items()), Fraction()) / _MOST_SUMS)
+    ratios = {d: _ratio(d) for d in counts}
+    common = math.lcm(*(bottom for _, bottom in ratios.values()))
+    exact = {d: top * common // bottom for d, (top, bottom) in ratios.items() if top}
+    total = sum(abs(size) * counts[d] for d, size in exact.items())
+    unit = max(math.gcd(*exact.values()), total // _MOST_SUMS)
     integers: Counter[int] = Counter()
-    for d, fraction in exact.items():
-        integers[max(1, round(abs(fraction) / unit)) * (1 if d > 0 else -1)] += counts[d]
+    for d, size in exact.items():
+        integers[max(1, round(abs(size) / unit)) * (1 if d > 0 else -1)] += counts[d]
     return integers
+
+
+@lru_cache(maxsize=4096)
+def _ratio(difference: float) -> tuple[int, int]:
+    return Fraction(difference).limit_denominator(10**6).as_integer_ratio()
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

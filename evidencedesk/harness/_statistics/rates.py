@@ -53,6 +53,21 @@ def mean_rate(case_rates: Iterable[float]) -> Rate:
     return Rate(mean, low, high)
 
 
+def mean_of_trials(case_rates: Iterable[float], tries: float) -> Rate:
+    """`mean_rate`, but never more certain than if all the cases' `tries` were independent.
+
+    A few cases that happen to agree would otherwise hide the luck of their trials.
+    """
+    mean = mean_rate(case_rates)
+    low, high = wilson_interval(mean.value * tries, tries)
+    # Where the two agree but for rounding, the first stands.
+    return Rate(
+        mean.value,
+        low if low < mean.low - 1e-12 else mean.low,
+        high if high > mean.high + 1e-12 else mean.high,
+    )
+
+
 def _score_interval(mean: float, n: float, variance: float, prior: float) -> tuple[float, float]:
     centre = (n * mean + Z**2 / 2) / (n + Z**2)
     half = Z * math.sqrt(n * variance + Z**2 * prior) / (n + Z**2)
