@@ -5,13 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from evidencedesk.cli._groups import with_groups
 from evidencedesk.cli._loading import load_agent
+from evidencedesk.cli._model import ModelFlags
 from evidencedesk.cli._output import JsonFlag, print_json, print_table, require_writable, say, warn
 
 app = Typer(help="Ask questions of documents, score the answers, and measure a threshold.")
 
 _SOURCES = "A folder of documents, a SQuAD-layout file or a BEIR folder. Default: the course's own."
-_OLLAMA = "http://localhost:11434/v1"
 _MIN_SCORE, _MIN_MARGIN = 0.3, 0.05
 
 Source = Annotated[Path | None, Argument(help=_SOURCES, show_default=False)]
@@ -26,22 +27,18 @@ Embeddings = Annotated[
     str | None,
     Option(help="Blend in an ONNX model: a folder, or a name such as Xenova/all-MiniLM-L6-v2."),
 ]
-Model = Annotated[str | None, Option(help="Have this model write the answers.")]
-BaseUrl = Annotated[
-    str, Option(envvar="MLGEO_LIVE_URL", help="The model's OpenAI-compatible server.")
-]
 
 
 @app.command()
+@with_groups
 def ask(
     words: Annotated[list[str], Argument(metavar="[SOURCE] QUESTION", help=_SOURCES)],
+    llm: ModelFlags,
     k: K = 3,
     min_score: MinScore = _MIN_SCORE,
     min_margin: MinMargin = _MIN_MARGIN,
     strategy: Strategy = None,
     embeddings: Embeddings = None,
-    model: Model = None,
-    base_url: BaseUrl = _OLLAMA,
     as_json: JsonFlag = False,
 ) -> None:
     """Answer one question with citations, or abstain. With no model, quote the best passage."""
@@ -55,7 +52,7 @@ def ask(
             'Give the source, then the question in quotes: rag ask docs "How do I...?"'
         )
     source = Path(sources[0]) if sources else None
-    settings = Settings(source, min_margin, strategy, embeddings, k, min_score, model, base_url)
+    settings = Settings(source, min_margin, strategy, embeddings, k, min_score, llm.client())
     found = ask_source(settings, question, warn)
     if as_json:
         print_json(found)
@@ -67,7 +64,7 @@ def ask(
         if passages:
             say(f"\nThe best passage, {passages[0]['id']}:\n{passages[0]['text']}")
     else:
-        quoted = "" if model else " (quoted, as no --model was given)"
+        quoted = "" if llm.model else " (quoted, as no --model was given)"
         say(f"Source: {', '.join(found['citations'])}{quoted}")
     if passages:
         say()
@@ -82,7 +79,9 @@ def _is_path(text: str) -> bool:
 
 
 @app.command("eval")
+@with_groups
 def evaluate(
+    llm: ModelFlags,
     source: Source = None,
     cases: Cases = None,
     agent: Annotated[
@@ -106,8 +105,6 @@ def evaluate(
     min_margin: MinMargin = _MIN_MARGIN,
     strategy: Strategy = None,
     embeddings: Embeddings = None,
-    model: Model = None,
-    base_url: BaseUrl = _OLLAMA,
     trials: Annotated[int, Option(min=1, help="Attempts at each case.")] = 1,
     concurrency: Annotated[int, Option(min=1, help="Attempts at once.")] = 1,
     timeout: Annotated[float | None, Option(help="Stop an attempt after these seconds.")] = None,
@@ -121,23 +118,22 @@ def evaluate(
 ) -> None:
     """Score retrieval, abstention, citations and answers on labelled questions."""
     from evidencedesk.evals import Scoring, Settings, evaluate_source
+    from evidencedesk.harness import require_score
 
     require_writable(out, source, cases, journal)
     if out and out.is_file() and out.suffix.lower() != ".json":
         raise ValueError(f"{out} exists and may be a document or cases. Write to a .json file.")
     thresholds = (min_score, min_margin) != (_MIN_SCORE, _MIN_MARGIN)
-    if agent and (model or embeddings or strategy or thresholds):
+    if agent and (llm.model or embeddings or strategy or thresholds):
         raise ValueError(
             "--model, --embeddings, --strategy, --min-score and --min-margin set up the built-in "
             "assistant. Leave them out with --agent."
         )
     if support is False and support_model:
         raise ValueError("Give --no-support or --support-model, not both.")
-    settings = Settings(
-        source, min_margin, strategy, embeddings, k or 3, min_score, model, base_url
-    )
+    settings = Settings(source, min_margin, strategy, embeddings, k or 3, min_score, llm.client())
     checked = agent is not None if support is None else support
-    scoring = Scoring(cases, k, checked, support_model, judge_model)
+    scoring = Scoring(cases, k, checked, support_model, llm.judge_client(judge_model))
     running = {
         **{"trials": trials, "concurrency": concurrency, "timeout": timeout},
         **{"journal": journal, "trust_journal": trust_journal, "name": name},
@@ -149,12 +145,13 @@ def evaluate(
         run.save(out)
     if as_json:
         print_json(run.to_dict())
-        return
-    for table in tables:
-        say(table.headline)
-        print_table(table.headings, table.rows)
-        for note in table.notes:
-            say(note)
+    else:
+        for table in tables:
+            say(table.headline)
+            print_table(table.headings, table.rows)
+            for note in table.notes:
+                say(note)
+    require_score(run)
 
 
 @app.command()

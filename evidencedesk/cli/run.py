@@ -7,6 +7,7 @@ from typer import Exit, Option
 
 from evidencedesk.cli._groups import with_groups
 from evidencedesk.cli._loading import file_in, load_agent, load_beside
+from evidencedesk.cli._model import ModelFlags
 from evidencedesk.cli._output import JsonFlag, print_json, require_writable, say, warn
 from evidencedesk.cli._task import TaskFlags
 
@@ -16,14 +17,8 @@ _INTERRUPTED = 130
 @with_groups
 def command(
     task: TaskFlags,
+    llm: ModelFlags,
     agent: Annotated[str | None, Option(help="FILE.py:agent, a function of the input.")] = None,
-    model: Annotated[str | None, Option(help="Use this model as the agent instead.")] = None,
-    base_url: Annotated[
-        str, Option(envvar="MLGEO_LIVE_URL", help="The model's OpenAI-compatible server.")
-    ] = "http://localhost:11434/v1",
-    max_tokens: Annotated[int, Option(min=1, help="The limit on the model's reply.")] = 512,
-    temperature: Annotated[float, Option(min=0, help="The model's temperature.")] = 0.0,
-    schema: Annotated[bool, Option(help="Have the server enforce the answer's schema.")] = True,
     trials: Annotated[int, Option(min=1, help="Attempts at each case.")] = 1,
     concurrency: Annotated[int, Option(min=1, help="Attempts at once.")] = 1,
     timeout: Annotated[float | None, Option(help="Stop an attempt after these seconds.")] = None,
@@ -39,25 +34,22 @@ def command(
     out: Annotated[Path | None, Option(help="Save the run, for compare, gate, report.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Score an agent, or a model, on a task."""
-    from evidencedesk.harness import evaluate
-    from evidencedesk.llm import ChatClient, model_agent
+    """Score an agent, or a model, on a task.
 
-    if (agent is None) == (model is None):
+    Exits 2 when the model's server refused a setting or never answered.
+    """
+    from evidencedesk.harness import evaluate, require_score
+    from evidencedesk.llm import model_agent
+
+    client = llm.client()
+    if (agent is None) == (client is None):
         raise ValueError("Give either --agent FILE.py:agent or --model NAME.")
     require_writable(out, journal, task.file, file_in(agent) if agent else None)
     loaded = task.load()
-    if agent is not None:
-        function = load_agent(agent)
+    if client is None:
+        function = load_agent(str(agent))
     else:
-        function = model_agent(
-            ChatClient(str(model), base_url),
-            loaded.spec,
-            load_beside(task.task, "as_prompt"),
-            max_tokens=max_tokens,
-            temperature=temperature,
-            constrain=schema,
-        )
+        function = model_agent(client, loaded.spec, load_beside(task.task, "as_prompt"))
     priced = {"input": prices[0], "output": prices[1]} if prices else None
     try:
         with redirect_stdout(sys.stderr):
@@ -85,3 +77,4 @@ def command(
     else:
         say(run)
         say(f"Median latency: {run.latency or 0:.3g} s.")
+    require_score(run)

@@ -20,7 +20,7 @@ from evidencedesk.evals._tables import tables
 from evidencedesk.evals._task import RagTask, rag_task
 from evidencedesk.harness import Run, evaluate
 from evidencedesk.index import EmbeddingModel
-from evidencedesk.llm import ChatClient, Client, ModelUnavailable
+from evidencedesk.llm import Client
 from evidencedesk.rag import Retriever
 from evidencedesk.tools import default_registry
 
@@ -37,8 +37,7 @@ class Settings:
     embeddings: str | None
     k: int = 3
     min_score: float = 0.0
-    model: str | None = None
-    base_url: str = ""
+    client: Client | None = None
 
 
 @dataclass(frozen=True)
@@ -49,15 +48,12 @@ class Scoring:
     k: int | None
     support: bool
     support_model: str | None
-    judge_model: str | None
+    judge: Client | None
 
 
 def ask_source(settings: Settings, question: str, warn: Warn) -> dict[str, Any]:
     retriever = _retriever(settings, _load(settings, None, warn))
-    try:
-        found = Assistant(retriever, _client(settings), settings.min_margin, settings.k)(question)
-    except ModelUnavailable as error:
-        raise ValueError(str(error)) from None
+    found = Assistant(retriever, _client(settings), settings.min_margin, settings.k)(question)
     abstained = found["answer"] is None
     return {
         "answer": REFUSAL if abstained else found["answer"],
@@ -100,7 +96,7 @@ def evaluate_source(
 
 def _assistant(settings: Settings, collection: Collection, own_suite: bool) -> Assistant:
     # The scripted replies cite paragraph chunks by number, so they fit no other cut.
-    scripted = own_suite and settings.model is None and settings.strategy in (None, "paragraph")
+    scripted = own_suite and settings.client is None and settings.strategy in (None, "paragraph")
     return Assistant(
         _retriever(settings, collection),
         scripted_model() if scripted else _client(settings),
@@ -118,8 +114,8 @@ def _task(
     if scoring.support_model:
         support = partial(judging.support, model=judging.EntailmentModel(scoring.support_model))
     judge = None
-    if scoring.judge_model:
-        judge = judging.Judge(ChatClient(scoring.judge_model, settings.base_url))
+    if scoring.judge:
+        judge = judging.Judge(scoring.judge)
     # Tool and format cases test the kit's own code: they would be free passes for another system.
     questions_only = external or bool(support)
     if questions_only and (others := len(dataset.cases) - len(dataset.of_kind("rag"))):
@@ -173,4 +169,4 @@ def _retriever(settings: Settings, collection: Collection) -> Retriever:
 
 
 def _client(settings: Settings) -> Client:
-    return ChatClient(settings.model, settings.base_url) if settings.model else CaseModel({})
+    return settings.client or CaseModel({})

@@ -1,0 +1,21 @@
+"""When a server's failures leave a run without a score."""
+
+from evidencedesk.harness._record.run import Record
+
+
+def require_score(run: Record) -> None:
+    """Raise ValueError if the server refused a setting, or never answered.
+
+    A passing outage is not enough: its trials count as failures, and the run warns of them.
+    """
+    lost = [row for row in run.rows if row.outcome == "unavailable"]
+    refused = [row for row in lost if row.detail.startswith("RequestRefused")]
+    # Some trials pass with no model, such as an assistant's abstentions.
+    calls = [step for row in run.rows for step in row.trace if step.kind == "model"]
+    silent = bool(calls) and all(step.error for step in calls)
+    scored = {"pass", "wrong", "malformed"} & run.outcomes.keys()
+    if lost and (refused or silent or not scored):
+        raise ValueError(
+            f"This is not a score: the model was unavailable in {len(lost):,} of "
+            f"{len(run.rows):,} trials. {(refused or lost)[0].detail}"
+        )
