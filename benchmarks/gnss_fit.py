@@ -26,6 +26,7 @@ import psutil
 
 from evidencedesk._common.progress import progress
 from evidencedesk.harness import rate, redraw
+from evidencedesk.stations import StationReport
 from evidencedesk.tasks import gnss, gnss_hard
 from mlgeo_synth import fit_series, gnss_series, read_station
 
@@ -81,12 +82,14 @@ def accuracy(draws):
                     "alarm": answer["offset"],
                     "found": checks["offset"] and checks["day"],
                     "covered": error <= 1.96 * fit.velocity_sigma_mm_yr,
+                    "warned": bool(StationReport("", {"disp": fit}).to_dict()["warnings"]),
                     **case.truth,
                 }
             )
     table = pd.DataFrame(rows)
     print(table.groupby("case")[["agent_v2", "reference", "covered"]].mean().T.round(2).to_string())
     print(f"agent_v2, cases of 12: {out_of_twelve(table.agent_v2)}")
+    print(f"ten-year records with a warning: {share(table.warned[table.n_years == 10])}")
     alarms, found = table.alarm[~table.offset], table.found[table.case == "C08"]
     covered, score = table.covered[table.n_years == 10], table.reference
     return [
@@ -181,12 +184,14 @@ def scaling():
 
 
 def stations(folder):
-    errors = []
+    errors, robust = [], []
     for row in pd.read_csv(folder / "published_velocities.csv").drop_duplicates().itertuples():
         station = read_station(folder / row.file)
         fit = fit_series(station.rename(columns={f"{row.component}_mm": "disp_mm"}))
         errors.append(abs(fit.velocity_mm_yr - row.velocity_mm_yr))
+        robust.append(abs(fit.robust_velocity_mm_yr - row.velocity_mm_yr))
         print(f"{row.station} {row.component}: {fit.velocity_mm_yr:.2f}, {row.velocity_mm_yr:.2f}")
+    print(f"robust velocity: at most {max(robust):.2f} mm/yr, median {np.median(robust):.2f}")
     figure = f"at most {max(errors):.2f} mm/yr, median {np.median(errors):.2f}"
     return [check("distance from published velocities", figure, "1 mm/yr", max(errors) <= 1)]
 

@@ -94,7 +94,7 @@ def measure_allowed_errors(audited: AuditedTask) -> list[AllowedError]:
                 search.passes = error
             else:
                 search.fails, search.ended_by_schema = error, bool(result.problems)
-    return [_compare(audited, field, some, len(searches) == 1) for field, some in searches.items()]
+    return [_compare(audited, field, some, list(searches)) for field, some in searches.items()]
 
 
 def check_tolerances(audited: AuditedTask, allowed: list[AllowedError]) -> Finding:
@@ -121,20 +121,21 @@ def check_tolerances(audited: AuditedTask, allowed: list[AllowedError]) -> Findi
 
 
 def _compare(
-    audited: AuditedTask, field: str, searches: list[_Search], alone: bool
+    audited: AuditedTask, field: str, searches: list[_Search], fields: list[str]
 ) -> AllowedError:
     stated = dict(_numbers(audited.task.tolerances))
-    own = _named_for(field, stated)
+    others = [words(other) for other in fields if other != field]
+    own = {name: n for name, n in _named_for(field, stated).items() if words(name) not in others}
     widest: dict[int, _Search] = {}
     for search in sorted(searches, key=lambda search: search.passes):
         if search.fails < math.inf and not search.ended_by_schema:
             widest[search.case] = search
-    if not (found := list(widest.values())):  # `wrong_answers` judges a field that is not scored.
-        return AllowedError(field, None, None, "any error", _in_words(own), True)
+    if not (found := list(widest.values())):
+        return AllowedError(field, None, None, "any error", _in_words(own), field not in own)
 
     errors = [float(f"{search.passes:.3g}") for search in found]
     exact = all(search.passes <= 2e-5 * (search.size or 1) for search in found)
-    if not own and (alone or not exact):
+    if not own and (len(fields) == 1 or not exact):
         own = {name: value for name, value in stated.items() if set(words(name)) <= _FILLER}
     in_text = {
         f"{n} in the text": float(n.replace(",", ".")) for n in _NUMBER.findall(audited.task.text)
@@ -170,8 +171,10 @@ def _states(number: float, search: _Search) -> bool:
 
 
 def _reads_tolerances(audited: AuditedTask, found: list[_Search]) -> bool:
-    probes = [search.probe(audited, search.passes) for search in found if search.passes]
-    return not all(result.passed for result in audited.score(probes, "half_tolerances"))
+    """Whether halving them changes a result. It tightens an error, and loosens a threshold."""
+    edges = [(one, error) for one in found for error in (one.passes, one.fails)]
+    results = audited.score([one.probe(audited, error) for one, error in edges], "half_tolerances")
+    return [result.passed for result in results] != [True, False] * len(found)
 
 
 def _named_for(field: str, stated: dict[str, float]) -> dict[str, float]:

@@ -35,6 +35,8 @@ def _refuse(cells: pd.Series, bad: pd.Series, problem: str) -> NoReturn:
 
 def parse_numbers(cells: pd.Series, decimal: str = ".") -> pd.Series:
     """Floats, with NaN for a cell that says the value is missing."""
+    if decimal == "." and np.isfinite(plain := pd.to_numeric(cells, errors="coerce")).all():
+        return plain.astype(float)  # The usual case, which needs none of the slow patterns below.
     text = cells.str.replace("−", "-").str.lower()
     thousands = "," if decimal == "." else r"\."
     grouped = text.str.fullmatch(

@@ -76,18 +76,22 @@ def _by_heading(lines: Lines, wanted: list[str], meanings: list[Meaning | None])
 
 def _in_order(lines: Lines, meanings: list[Meaning | None]) -> Positions:
     lines = {number: line for number, line in lines.items() if line.strip(_SEPARATORS + '"')}
-    time = next(at for at, one in enumerate(meanings) if one and one[0] not in _POSITIONS)
+    time = next(at for at, one in enumerate(meanings) if one and one[0] in (*_TIMES, "year"))
     start, separator = _first_row(lines, time, len(meanings))
-    above = [_split(n, line.lstrip("# "), separator) for n, line in lines.items() if n < start]
-    headings = above[-1] if above else []
+    above = max((number for number in lines if number < start), default=0)
+    headings = _split(above, lines.get(above, "").lstrip("# "), separator)
     body = {n: line for n, line in lines.items() if n >= start and line.lstrip()[0] != "#"}
     rows = {n: row for n, line in body.items() if (row := _split(n, line, separator)) != headings}
     width = len(rows[start])
+    has_header = len(headings) == width if separator == " " else len(headings) >= len(meanings)
+    has_header &= not lines.get(above, "").startswith("#")  # A comment may be prose.
     for number, row in rows.items():
         # Between spaces, an empty cell cannot be seen, and the cells after it would shift.
         if separator == " " and len(row) != width:
             raise ValueError(f"line {number}: {len(row)} cells, where line {start} has {width}.")
-    if len(headings) == width:
+        if has_header and len(row) > len(headings):
+            raise ValueError(f"line {number}: {len(row)} cells under {len(headings)} headings.")
+    if has_header:
         for heading, given in zip(headings, meanings, strict=False):
             if given and (said := _meaning(heading)) and said[0] != given[0] in _POSITIONS[:3]:
                 raise ValueError(f"--columns has {given[0]} where the file has {heading!r}.")

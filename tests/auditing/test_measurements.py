@@ -1,7 +1,9 @@
 """What the audit measures: the error that a scorer allows, the controls and the agent's run."""
 
 import json
+import math
 import random
+import re
 from dataclasses import replace
 from typing import Literal
 
@@ -11,7 +13,7 @@ from pydantic import BaseModel, Field
 from evidencedesk import Case, Run, Spec, Task, audit, evaluate, steps
 from evidencedesk.harness import fingerprint, measure_tolerance
 from evidencedesk.judging import Check, Judge, Rubric
-from evidencedesk.llm import LLMResponse, Usage
+from evidencedesk.llm import LLMResponse, ToolCall, Usage, tool_agent
 from evidencedesk.tasks import sheet_task
 
 
@@ -73,6 +75,8 @@ def test_the_measured_error_is_the_one_in_the_scorer(seed):
         (lambda _, t: 10 * t["tol"], {"tol": 0.5}, "", "FAIL", "±5"),
         (lambda *_: 0.6, {"depth_m": 0.5}, "", "FAIL", "±0.6"),
         (lambda *_: 0.05, {"depth_m": 0.5}, "", "FAIL", "±0.05"),
+        (lambda *_: math.inf, {"depth_m": 0.5}, "", "FAIL", "any error"),
+        (lambda _, t: 1 / t["overlap"], {"overlap": 0.8}, "", "pass", "±1.25"),
         (lambda *_: 0, {"tol": 0.5}, "", "FAIL", "no error"),
         (lambda *_: 5, None, "From 1 echo, report the depth.", "FAIL", "does not say so"),
         (lambda d, _: d / 20, {"depth_m": 0.01}, "", "FAIL", "±5% of the truth"),
@@ -297,6 +301,31 @@ def test_a_scorer_that_reads_the_input_and_the_trace_is_audited(agent, status):
         return with_steps(result, truth, spec, input, trace) | {"depth": True}
 
     assert finding(audit(replace(SOUND, scorer=lax), agent), "wrong_answers").status == "FAIL"
+
+
+def test_a_tool_agent_is_accepted_as_the_agent():
+    class ScriptedModel:
+        def complete(self, request):
+            if (last := request.messages[-1]).role == "tool":
+                depth = re.search(r"\d+\.\d+", last.content)[0]
+                return LLMResponse(f'{{"depth_m": {depth}}}', "scripted", Usage(1, 1))
+            return LLMResponse("", "scripted", Usage(1, 1), tool_calls=[ToolCall("1", "sound", {})])
+
+    def tools(given):
+        def sound() -> float:
+            """The depth in metres."""
+            return round(20.0 + 17.3 * 7 * min(given["echo"], 1), 1)
+
+        return [sound]
+
+    def scorer(result, truth, spec, trace):
+        return SOUND.scorer(result, truth, spec) | {"sounded": steps.called(trace, "sound")}
+
+    found = audit(replace(SOUND, scorer=scorer), tool_agent(ScriptedModel(), SOUND.spec, tools))
+    assert found.ok and finding(found, "perfect_answer").passed
+    run = Run.from_dict(found.measured["run"])
+    assert run.outcomes == {"pass": 8, "wrong": 4}
+    assert [step.kind for step in run.rows[0].trace] == ["model", "tool", "model"]
 
 
 def test_doing_nothing_is_scored_with_no_steps():

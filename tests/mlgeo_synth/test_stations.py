@@ -104,7 +104,7 @@ def test_a_doubtful_file_is_refused_with_its_cause(read, text, message):
             "mm",
         ),
         ("58861,1003,1.5\n58862,1004.5,-2.25", ["mjd", "north_mm", "east_mm"], None),
-        ("2020 1 13 1.5 1003\n2020 1 14 -2.25 1004.5", "year,month,day,east,north", "mm"),
+        ("13 1 2020 1.5 1003\n14 1 2020 -2.25 1004.5", "day,month,year,east,north", "mm"),
         (
             "Estación 2020;;\nFecha;Norte (m);Este (m)\n13.01.2020;1,003;0,0015\n"
             "14.01.2020;1,0045;-0,00225\n;;",
@@ -132,6 +132,7 @@ def test_named_columns_read_any_other_layout(read, text, columns, unit):
         ("2020-01-13,1,2", "date,north,east,up", "3 cells, but --columns names 4"),
         ("2020-01-13,oops\n2020-01-14,1", "date,north", "line 1: 'oops'"),
         ("2020-01-13 1 2\n2020-01-14 1", "date,north,east", "line 2: 2 cells"),
+        ("t,n\n2020-01-13,1,5", "date,north", "line 2: 3 cells under 2 headings"),
         ("1,2020-01-13", "date,north", "no row with a date in column 1"),
         ("2020-01-13,1,2", "date,north,north", "two columns are named north"),
         ("2020-01-13,1", "Fecha,Norte", "has 'Fecha'"),
