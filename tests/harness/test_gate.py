@@ -182,6 +182,7 @@ def test_a_judge_that_varies_is_noise(echo_task, trials):
         )
 
     assert sum(not gate(judged(), judged(), noise=True).ok for _ in range(40)) <= 2
+    assert "--noise" in repr(gate(judged(), judged()))
 
 
 def test_the_test_of_a_fall_matches_fisher_and_cochran_mantel_haenszel():

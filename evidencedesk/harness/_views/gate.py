@@ -117,6 +117,8 @@ def gate(
             notes.append("The change in scoring was accepted with accept_scorer (--accept-scorer).")
         else:
             reasons.append(f"The scoring changed: {'; '.join(changes)}. {_RESCORE}")
+            if not scoring_changes(baseline, new, noise=True):
+                notes.append("If the scorer is a judge that varies, use noise=True (--noise).")
     falls = rules.broken_by(tallies)
     reasons += falls or _hidden_by_outages(rules, tallies, baseline)
     for name, limit in limits.items():
