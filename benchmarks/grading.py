@@ -1,75 +1,79 @@
-"""Grade a constructed class of 60: fifty copies of the worked example, and ten broken notebooks.
+"""Grade the constructed class, repeated to 60 submissions, and then grade it again unchanged.
 
-    python benchmarks/grading.py [FOLDER]
+    python benchmarks/grading.py [STUDENTS]
 
-It uses the command's default limits. The peer is nbclient alone, running the example with no
-sandbox and no grading. FOLDER keeps the class and its grades. Exits 1 if a target is missed.
+The first peer is nbclient alone: one process that runs the twelve notebooks one after another,
+with no sandbox and no grading, scaled to the class. The second is the first release, taken from
+git, grading the unchanged class again. Exits 1 if a target is missed.
 """
 
 import csv
-import json
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
+from statistics import median
 
-EXAMPLE = Path(__file__).parents[1] / "notebooks" / "6.3_assignment_example.ipynb"
-CLASS, MOST_SECONDS = 60, 300
+import nbformat
+from constructed_class import BROKEN, FLAGGED, submissions, write_class
+from nbclient import NotebookClient
 
-
-def with_cell(source):
-    notebook = json.loads(EXAMPLE.read_bytes())
-    notebook["cells"].insert(2, {"cell_type": "code", "source": source})
-    return json.dumps(notebook)
-
-
-def broken():
-    """Each file's text, and the status that it should get."""
-    return [
-        (with_cell("input('Your name? ')"), "checked"),
-        (with_cell("%pip install obspy"), "checked"),
-        (with_cell("while True: pass"), "checked"),
-        (with_cell("while True: print('again')"), "checked"),
-        (with_cell("title = “Picks”"), "checked"),
-        (with_cell("import os; os._exit(1)"), "needs_review"),
-        (with_cell("hoard = []\nwhile True: hoard.append(b'x' * 10**7)"), "needs_review"),
-        ("", "needs_review"),
-        ("<!DOCTYPE html><html></html>", "needs_review"),
-        (with_cell("pass")[:5000], "needs_review"),
-    ]
+ROOT = Path(__file__).resolve().parents[1]
+RELEASE = "42a8e7a"
+OF_NBCLIENT, OF_RELEASE = 1 / 2, 1 / 3
 
 
-def seconds(*command):
+def nbclient_seconds(folder):
+    notebooks = [nbformat.reads(t, 4) for name, t in submissions().items() if name != "cut-short"]
     started = time.perf_counter()
-    subprocess.run([sys.executable, "-m", *map(str, command)], check=True)
+    for notebook in notebooks:
+        NotebookClient(notebook, kernel_name="python3", allow_errors=True).execute(cwd=folder)
     return time.perf_counter() - started
 
 
-def main(folder):
-    work = broken()
-    work += [(with_cell(f"student = {n}"), "checked") for n in range(len(work), CLASS)]
-    (folder / "class").mkdir(parents=True)
-    for n, (text, _) in enumerate(work):
-        name = f"student{n:02}_{1000 + n}_{5000 + n}_hw.ipynb"
-        (folder / "class" / name).write_text(text, encoding="utf-8")
+def grading_seconds(code, folder, out):
+    command = [sys.executable, "-m", "evidencedesk", "grade", "class", "--out", out]
+    command += ["--canvas", "gradebook.csv", "--assignment", "Eval set"]
+    variables = os.environ | {"PYTHONPATH": str(code)}
+    started = time.perf_counter()
+    subprocess.run(command, cwd=folder, env=variables, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - started
 
-    alone = seconds("jupyter", "execute", EXAMPLE)
-    grade = "evidencedesk", "grade", folder / "class", "--out", folder / "graded"
-    first, again = seconds(*grade), seconds(*grade)
-    with (folder / "graded" / "grades.csv").open(encoding="utf-8-sig") as file:
-        rows = list(csv.DictReader(file))
-    right = [row["status"] for row in rows] == [status for _, status in work]
-    full = sum(row["scorer_soundness"] == "20" for row in rows)
 
-    print(f"{len(rows)} rows: {dict(Counter(row['status'] for row in rows))}; as expected: {right}")
-    print(f"{full} have the scorer's full points")
-    print(f"{first:.0f} s (target: under {MOST_SECONDS}); grading again takes {again:.0f} s")
-    print(f"nbclient alone: {alone:.1f} s a notebook; ratio {first / (CLASS * alone):.2f}")
-    return int(not right or first >= MOST_SECONDS)
+def main(folder, size):
+    os.environ.pop("MPLBACKEND", None)  # So that the peer draws its figures, as grading does.
+    write_class(folder / "class", size)
+    archive = folder / "release.zip"
+    subprocess.run(["git", "-C", ROOT, "archive", "-o", archive, RELEASE], check=True)
+    shutil.unpack_archive(archive, folder / "release")
+
+    peer = nbclient_seconds(folder) * size / 12
+    first = grading_seconds(ROOT, folder, "now")
+    with (folder / "now" / "grades.csv").open(encoding="utf-8-sig") as file:
+        found = Counter(row["status"] for row in csv.DictReader(file))
+    planted = {"flagged": len(FLAGGED), "needs_review": len(BROKEN)}
+    planted["checked"] = 12 - sum(planted.values())
+    right = found == {status: count * size // 12 for status, count in planted.items()}
+    print(f"{size} submissions: {dict(found)}; as planted: {right}")
+    print(f"Grading: {first:.0f} s. nbclient: {peer:.0f} s. Ratio {first / peer:.2f}, target 0.50")
+
+    sides = [(ROOT, folder, "now"), (folder / "release", folder, "released")]
+    grading_seconds(*sides[1])
+    times = [[grading_seconds(*side) for side in sides] for _ in range(3)]
+    again, before = map(median, zip(*times, strict=True))
+    print(
+        f"Again: {again:.1f} s. {RELEASE}: {before:.1f} s. Ratio {again / before:.2f}, target 0.33"
+    )
+    return int(not right or first > OF_NBCLIENT * peer or again > OF_RELEASE * before)
 
 
 if __name__ == "__main__":
+    students = int(sys.argv[1]) if sys.argv[1:] else 60
+    if students <= 0 or students % 12:
+        sys.exit("The class repeats a dozen, so give a multiple of 12.")
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(main(Path(sys.argv[1] if sys.argv[1:] else scratch)))
+        sys.exit(main(Path(scratch), students))

@@ -97,7 +97,8 @@ def write_sheet(path: StrPath, rows: Iterable[Sequence[object]], separator: str 
 
 def _guard(value: object) -> str:
     text = "" if value is None else str(value)
-    return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    harmless = text == "-" or _NUMBER.fullmatch(text)
+    return "'" + text if _FORMULA.match(text) and not harmless else text
 
 
 def _unguard(cell: str) -> str:

@@ -45,6 +45,15 @@ def command(
     assignment: Annotated[
         str | None, Option(metavar="NAME", help="The gradebook's column to fill, by name or id.")
     ] = None,
+    moodle: Annotated[
+        Path | None,
+        Option(
+            metavar="CSV", help="Moodle's grading worksheet. A filled-in copy goes to moodle.csv."
+        ),
+    ] = None,
+    gradescope: Annotated[
+        bool, Option("--gradescope", help="Write autograder.zip, with your marks in it.")
+    ] = False,
     sandbox: Annotated[
         bool | None,
         Option(help="Insist on the sandbox, or do without. [default: use it where it works]"),
@@ -70,6 +79,8 @@ def command(
             rerun=rerun,
             canvas=canvas,
             assignment=assignment,
+            moodle=moodle,
+            gradescope=gradescope,
         )
     except KeyboardInterrupt:
         warn("Interrupted. The same command goes on from the notebooks that are done.")

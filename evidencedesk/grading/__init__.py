@@ -7,13 +7,19 @@ from evidencedesk.auditing import Audit, Finding, audit
 
 if TYPE_CHECKING:
     from evidencedesk.grading._classroom import grade_class as grade_class
+    from evidencedesk.grading._gradescope import write_autograder as write_autograder
     from evidencedesk.grading._limits import Limits as Limits
     from evidencedesk.grading._sandbox import sandbox_problem as sandbox_problem
 
 __all__ = ["Audit", "Finding", "audit"]
 
 # Not public. They load on first use, because every student's kernel imports this package.
-_FOR_COMMANDS = {"grade_class": "_classroom", "Limits": "_limits", "sandbox_problem": "_sandbox"}
+_FOR_COMMANDS = {
+    "grade_class": "_classroom",
+    "Limits": "_limits",
+    "sandbox_problem": "_sandbox",
+    "write_autograder": "_gradescope",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,27 +1,25 @@
-"""Run one notebook and audit the task that it defines."""
+"""Run one notebook, render it, and audit the task that it defines."""
 
 import posixpath
 import re
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from time import monotonic
+from typing import Any
 
-from pydantic import BaseModel
-
-from evidencedesk.auditing import Finding, examine
-from evidencedesk.grading._kernel import (
-    Conditions,
-    Execution,
-    Kernel,
-    KernelFailedToStart,
-    start_kernel,
-)
-from evidencedesk.grading._limits import NeedsReview
-from evidencedesk.grading._notebook import Cell, find_prose, read_cells
+from evidencedesk._common.display import one_line
+from evidencedesk.auditing import examine
+from evidencedesk.grading._course_work import find_answers, find_borrowing
+from evidencedesk.grading._kernel import Execution, Kernel, KernelFailedToStart, start_kernel
+from evidencedesk.grading._limits import Conditions, NeedsReview
+from evidencedesk.grading._notebook import Cell, read_cells
+from evidencedesk.grading._rendering import Renderer, without_colour
+from evidencedesk.grading._results import Check
 from evidencedesk.grading._unpack import Files
+from evidencedesk.harness import Run
 
 _MOST_RESTARTS = 3
-_FIGURE_CHARACTERS = 5_000_000
 _NOTE_CHARACTERS = 200
+_MOST_STEPS = 20
 
 _INSTALL = re.compile(
     r"^([ \t]*)(?:[%!][^\n]{0,200}?\b|(?=\w+ install ))"
@@ -29,39 +27,38 @@ _INSTALL = re.compile(
     re.MULTILINE,
 )
 _STRAIGHTEN = str.maketrans("“”„‘’\u00a0", '"""\'\' ')
-_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
-_BASE64 = re.compile(r"[A-Za-z0-9+/=\s]+")
 
 
-class RanCell(BaseModel):
-    number: int
-    source: str
-    text: str = ""
-    figures: list[str] = []
-    notes: list[str] = []
-
-
-class Check(BaseModel):
-    """What was learned of a notebook. With a `problem`, a person must look at it."""
-
-    problem: str = ""
-    findings: list[Finding] = []
-    prose: dict[str, str] = {}
-    cells: list[RanCell] = []
-
-    @property
-    def notes(self) -> list[str]:
-        return [f"Cell {cell.number} {note}" for cell in self.cells for note in cell.notes]
+@dataclass
+class _Ran:
+    output: str = ""
+    notes: list[str] = field(default_factory=list)
+    failed: bool = True
+    killed: bool = False
 
 
 def check_notebook(notebook: str, files: Files, conditions: Conditions) -> Check:
     """Check `files[notebook]`, with copies of the other files around it."""
-    check = Check()
+    check, folder = Check(), posixpath.dirname(notebook)
+    renderer = Renderer(files, folder)
+    cells: list[Cell] = []
+    ran: dict[int, _Ran] = {}
     try:
-        cells = read_cells(files[notebook])
-        check.prose = find_prose(cells)
-        code = [cell for cell in cells if cell.is_code and cell.source.strip()]
-        _run_and_audit(code, posixpath.dirname(notebook), files, conditions, check)
+        cells = [cell for cell in read_cells(files[notebook]) if cell.source.strip()]
+        check.cells = [renderer.cell(cell) for cell in cells]
+        check.answers, check.own_text = find_answers(cells)
+        code = [cell for cell in cells if cell.kind == "code"]
+        if not code:
+            raise NeedsReview("The notebook has no code.")
+        started = monotonic()
+        for _ in range(_MOST_RESTARTS + 1):
+            with start_kernel(files, conditions, started) as kernel:
+                kernel.prepare(folder)
+                if _run_cells(kernel, code, renderer, ran):
+                    _audit(kernel, check)
+                    break
+        else:
+            raise NeedsReview(f"More than {_MOST_RESTARTS} cells could not be interrupted.")
     except NeedsReview as problem:
         check.problem = str(problem)
     except KernelFailedToStart:
@@ -69,45 +66,24 @@ def check_notebook(notebook: str, files: Files, conditions: Conditions) -> Check
     except Exception as error:
         # Whatever one notebook does to its kernel or its folder, the class goes on.
         check.problem = f"The notebook could not be checked ({_brief(repr(error))})."
+    for cell, shown in zip(cells, check.cells, strict=False):
+        here = ran.get(cell.number, _Ran())
+        shown.output, shown.notes = here.output, here.notes
+        if here.failed or not here.output:
+            shown.saved = renderer.outputs(cell.saved)
     return check
 
 
-def _run_and_audit(
-    cells: list[Cell], folder: str, files: Files, conditions: Conditions, check: Check
-) -> None:
-    if not cells:
-        raise NeedsReview("The notebook has no code.")
-    started = monotonic()
-    stopped: dict[int, RanCell] = {}
-    for _ in range(_MOST_RESTARTS + 1):
-        check.cells = []
-        with start_kernel(files, conditions, started) as kernel:
-            kernel.prepare(folder)
-            if _run_cells(kernel, cells, stopped, check.cells):
-                check.findings = _audit(kernel)
-                return
-    raise NeedsReview(f"More than {_MOST_RESTARTS} cells could not be interrupted.")
-
-
-def _run_cells(
-    kernel: Kernel, cells: list[Cell], stopped: dict[int, RanCell], ran: list[RanCell]
-) -> bool:
-    """False if a cell took the kernel with it. The next kernel leaves out what is `stopped`."""
-    room = _FIGURE_CHARACTERS
+def _run_cells(kernel: Kernel, cells: list[Cell], renderer: Renderer, ran: dict[int, _Ran]) -> bool:
+    """False if a cell took the kernel with it. The next kernel leaves that cell out."""
     for cell in cells:
-        if cell.number in stopped:
-            ran.append(stopped[cell.number])
+        if cell.number in ran and ran[cell.number].killed:
             continue
-        record = RanCell(number=cell.number, source=cell.source)
-        ran.append(record)
-        execution = _run_cell(kernel, cell, record.notes)
-        record.text = _TERMINAL_CODE.sub("", execution.text).rstrip()
-        for figure in execution.figures:
-            if len(figure) <= room and _BASE64.fullmatch(figure):
-                record.figures.append(figure)
-                room -= len(figure)
+        here = ran[cell.number] = _Ran()
+        execution = _run_cell(kernel, cell, here.notes)
+        here.output = renderer.outputs(execution.outputs)
+        here.failed, here.killed = bool(execution.error or execution.stopped), execution.killed
         if execution.killed:
-            stopped[cell.number] = record
             return False
     return True
 
@@ -131,7 +107,7 @@ def _run_cell(kernel: Kernel, cell: Cell, notes: list[str]) -> Execution:
     return execution
 
 
-def _audit(kernel: Kernel) -> list[Finding]:
+def _audit(kernel: Kernel, check: Check) -> None:
     where = "while its task was audited"
 
     def ask(request: str) -> str:
@@ -142,17 +118,42 @@ def _audit(kernel: Kernel) -> list[Finding]:
             raise ValueError(execution.error or "no reply")
         return execution.reply
 
-    if kernel.call("find_task", where=where).reply is None:
+    scorer_module = kernel.call("find_task", where=where).reply
+    if scorer_module is None:
         raise NeedsReview("The notebook ends without defining `task`.")
     try:
-        findings = examine(ask).findings
+        audit = examine(ask)
     except TimeoutError as error:
         raise NeedsReview(f"The audit of the cases and scorer was stopped: {error}.") from None
     except ValueError as error:
         raise NeedsReview(f"The task could not be audited ({_brief(str(error))}).") from None
-    return [replace(finding, message=finding.message[:2_000]) for finding in findings]
+    check.findings = [replace(one, message=one.message[:2_000]) for one in audit.findings]
+    if not audit.measured:
+        raise NeedsReview(audit.findings[0].message[:2_000])
+    check.measured = {**audit.measured, "run": _run_in_brief(audit.measured["run"])}
+    check.flag, check.remark = find_borrowing(audit.measured["cases"], scorer_module)
+
+
+def _run_in_brief(saved: dict[str, Any] | None) -> dict[str, Any] | None:
+    """What the page shows of the agent's run, so that writing the page needs no statistics."""
+    if saved is None:
+        return None
+    run = Run.from_dict(saved)
+    trials = {
+        row.case: {
+            "outcome": row.outcome,
+            "steps": [
+                one_line(
+                    f"{step.kind} {step.name}: {step.input} → {step.error or step.output}", 300
+                )
+                for step in row.trace[:_MOST_STEPS]
+            ],
+        }
+        for row in run.rows
+    }
+    return {"rate": str(run.rate), "passed": sum(row.passed for row in run.rows), "trials": trials}
 
 
 def _brief(text: str) -> str:
-    line = " ".join(_TERMINAL_CODE.sub("", text[: 2 * _NOTE_CHARACTERS]).split()).rstrip(".: ")
+    line = " ".join(without_colour(text[: 2 * _NOTE_CHARACTERS]).split()).rstrip(".: ")
     return line if len(line) <= _NOTE_CHARACTERS else line[:_NOTE_CHARACTERS] + "…"

@@ -1,38 +1,28 @@
 """Grade a class: run what is new, then write the sheet, the pages and the exports."""
 
-import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
 
-import psutil
 from filelock import FileLock, Timeout
 
-from evidencedesk._common.files import write_json
 from evidencedesk._common.progress import progress
 from evidencedesk.grading import _sandbox
-from evidencedesk.grading._exports import gradescope_results, read_gradebook, write_gradebook
-from evidencedesk.grading._gradesheet import Grade, read_grades, update_grades
-from evidencedesk.grading._kernel import Conditions
-from evidencedesk.grading._limits import Limits
-from evidencedesk.grading._results import (
-    Result,
-    describe_setting,
-    load_results,
-    result_of,
-    save_result,
-)
+from evidencedesk.grading._assessing import describe_setting, result_of
+from evidencedesk.grading._exports import read_gradebooks, write_exports
+from evidencedesk.grading._gradescope import write_autograder
+from evidencedesk.grading._gradesheet import CONFIRMED, Grade, read_grades, update_grades, why_held
+from evidencedesk.grading._limits import Conditions, Limits
+from evidencedesk.grading._machine import usual_jobs
+from evidencedesk.grading._results import Result, load_results, save_result
 from evidencedesk.grading._review import write_pages
 from evidencedesk.grading._submissions import Submission, find_submissions
 from evidencedesk.grading._unpack import Files, files_in
 
-# A sandbox can save neither compiled modules nor the list of fonts. On a new installation each
-# notebook would make them again, unless the grader has imported these once.
-_COMMON_IMPORTS = ("ipykernel.kernelapp", "matplotlib.pyplot", "pandas", "scipy.stats")
+Warn = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -47,7 +37,7 @@ def grade_class(
     source: Path,
     out: Path,
     limits: Limits,
-    warn: Callable[[str], None],
+    warn: Warn,
     *,
     sandbox: bool | None = None,
     data: Path | None = None,
@@ -55,32 +45,72 @@ def grade_class(
     rerun: bool = False,
     canvas: Path | None = None,
     assignment: str | None = None,
+    moodle: Path | None = None,
+    gradescope: bool = False,
 ) -> Summary:
-    if assignment and not canvas:
-        raise ValueError("--assignment names a column of the gradebook. Give that with --canvas.")
-    export = out / "canvas.csv"
-    if canvas and canvas.resolve() == export.resolve():
-        raise ValueError(f"{export} is where the copy goes. Move or rename your own gradebook.")
-    gradebook = read_gradebook(canvas, assignment) if canvas else None
-    limits = replace(limits, sandbox=_use_sandbox(sandbox, warn))
-    grades = _grade(source, out, limits, warn, data=data, jobs=jobs, rerun=rerun)
-    stuck = [(g.result.student, g.result.check.problem) for g in grades if g.result.check.problem]
-    finished = sum(grade.total is not None for grade in grades)
-    lines = [
-        f"{len(grades) - len(stuck)} checked, {len(stuck)} to review, {finished} fully marked.",
-        f"Read:     {out / 'review.html'}",
-        f"Fill in:  {out / 'grades.csv'}, then run this command again",
-        f"Feedback: {out / 'feedback'}",
-    ]
-    if gradebook:
-        filled, unmatched = write_gradebook(export, gradebook, grades)
-        lines.append(f"Canvas:   {export} ({filled} of {len(grades)} grades filled in)")
-        if unmatched:
-            warn(f"not matched to a row of {canvas}, so enter by hand: {'; '.join(unmatched)}")
-    return Summary(stuck, lines)
+    if out.is_file() or source.resolve() == out.resolve():
+        raise ValueError(f"--out must be a folder of its own, and {out} is not.")
+    gradebooks = read_gradebooks(out, canvas, assignment, moodle)
+    shared = _shared_files(data, source, out)
+    conditions = Conditions(replace(limits, sandbox=_use_sandbox(sandbox, warn)), (source, out))
+    sheet, state, autograder = out / "grades.csv", out / ".state", out / "autograder.zip"
+    with tempfile.TemporaryDirectory(prefix="submissions-") as workspace:
+        submissions, strays = find_submissions(source, Path(workspace), out)
+        if strays:
+            warn(f"not graded, as they hold no notebook: {', '.join(strays)}")
+        with _locked(state):
+            read_grades(sheet)  # An unreadable sheet is reported now, not after the class has run.
+            earlier = load_results(state / "results")
+            setting = describe_setting(conditions.limits, shared)
+
+            def check(submission: Submission) -> Result:
+                before = earlier.get(submission.id)
+                result = result_of(submission, before, shared, conditions, setting, rerun)
+                if result != before and not conditions.cancelled.is_set():
+                    save_result(state / "results", result)
+                return result
+
+            results = _in_parallel(check, submissions, conditions, jobs)
+            everyone = (earlier | {result.id: result for result in results}).values()
+            names = {key: name for book in gradebooks for key, name in book.names(everyone).items()}
+            grades = update_grades(sheet, state, results, earlier.values(), names)
+            _remove_outdated(out, everyone, grades)
+            listed = [grade.result for grade in grades]
+            write_pages(out, grades, [name for book in gradebooks for name in book.absent(listed)])
+            exported = write_exports(out, grades, gradebooks, warn)
+            if gradescope or autograder.exists() or any("gradescope:" in r.id for r in listed):
+                write_autograder(autograder, limits, data, grades)
+                exported.append(f"Gradescope: {autograder}")
+    return _summarise(grades, out, exported, warn)
 
 
-def _use_sandbox(wanted: bool | None, warn: Callable[[str], None]) -> bool:
+def _summarise(grades: list[Grade], out: Path, exported: list[str], warn: Warn) -> Summary:
+    sheet = out / "grades.csv"
+    for grade in grades:
+        if grade.held:
+            warn(
+                f"{grade.name} was {why_held(grade.result)}. The marks are left out of the "
+                f"exports until you check them and set {CONFIRMED} to yes in {sheet}."
+            )
+        for fault in grade.faults:
+            warn(f"{sheet}: {grade.name}'s {fault}, so there is no total.")
+    stuck = [grade for grade in grades if grade.result.obstacle]
+    finished = sum(grade.marks.total is not None for grade in grades)
+    held = sum(grade.held is not None for grade in grades)
+    counts = f"{len(grades) - len(stuck)} checked, {len(stuck)} to review, {finished} fully marked"
+    return Summary(
+        [(grade.name, grade.result.obstacle) for grade in stuck if grade.marks.total is None],
+        [
+            f"{counts}, {held} to confirm." if held else f"{counts}.",
+            f"Read:       {out / 'review.html'}",
+            f"Fill in:    {sheet}, then run this command again",
+            f"Feedback:   {out / 'feedback'}",
+            *exported,
+        ],
+    )
+
+
+def _use_sandbox(wanted: bool | None, warn: Warn) -> bool:
     problem = "You gave --no-sandbox." if wanted is False else _sandbox.sandbox_problem()
     if problem and wanted:
         raise ValueError(f"There is no sandbox. {problem}")
@@ -90,52 +120,6 @@ def _use_sandbox(wanted: bool | None, warn: Callable[[str], None]) -> bool:
             f"the network. {problem}"
         )
     return problem is None
-
-
-def _grade(
-    source: Path,
-    out: Path,
-    limits: Limits,
-    warn: Callable[[str], None],
-    *,
-    data: Path | None = None,
-    jobs: int | None = None,
-    rerun: bool = False,
-) -> list[Grade]:
-    if out.is_file() or source.resolve() == out.resolve():
-        raise ValueError(f"--out must be a folder of its own, and {out} is not.")
-    shared = _shared_files(data, source, out)
-    sheet, state = out / "grades.csv", out / ".state"
-    with tempfile.TemporaryDirectory(prefix="submissions-") as workspace:
-        submissions, strays = find_submissions(source, Path(workspace), out)
-        if strays:
-            warn(f"not graded, as they hold no notebook: {', '.join(strays)}")
-        with _locked(state):
-            read_grades(sheet)  # An unreadable sheet is reported now, not after the class has run.
-            earlier = load_results(state / "results")
-            conditions = Conditions(limits, private=(source, out))
-            setting = describe_setting(limits, shared)
-
-            def check(submission: Submission) -> Result:
-                before = earlier.get(submission.id)
-                result = result_of(submission, before, shared, conditions, setting, rerun)
-                if not conditions.cancelled.is_set():
-                    save_result(state / "results", result)
-                return result
-
-            results = _in_parallel(check, submissions, conditions, jobs)
-            grades = update_grades(sheet, state, results, earlier.values())
-            write_pages(out, grades)
-            for grade in grades:
-                folder = out / "gradescope" / grade.result.slug
-                write_json(folder / "results.json", gradescope_results(grade))
-    for grade in grades:
-        student, before = grade.result.student, earlier.get(grade.result.id)
-        if before and before.work != grade.result.work:
-            warn(f"{student}'s work has changed. Any points that you gave for it were kept.")
-        for fault in grade.faults:
-            warn(f"{sheet}: {student}'s {fault}, so there is no total.")
-    return grades
 
 
 def _shared_files(data: Path | None, source: Path, out: Path) -> Files:
@@ -164,9 +148,7 @@ def _in_parallel(
     conditions: Conditions,
     jobs: int | None,
 ) -> list[Result]:
-    for module in _COMMON_IMPORTS:
-        import_module(module)
-    with ThreadPoolExecutor(jobs or _usual_jobs(conditions.limits)) as pool:
+    with ThreadPoolExecutor(jobs or usual_jobs(conditions.limits)) as pool:
         futures = [pool.submit(check, submission) for submission in submissions]
         try:
             return [
@@ -178,8 +160,11 @@ def _in_parallel(
             raise
 
 
-def _usual_jobs(limits: Limits) -> int:
-    """One a core, as far as the memory goes, so that no notebook is timed out by its neighbours."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    room = psutil.virtual_memory().available // (limits.memory_megabytes * 1_000_000)
-    return max(1, min(cores or 1, room))
+def _remove_outdated(out: Path, known: Iterable[Result], grades: Sequence[Grade]) -> None:
+    """Remove what we wrote for a student who has left the sheet, or under their former name."""
+    codes, current = {result.code for result in known}, {grade.result.slug for grade in grades}
+    pages = [*out.glob("students/*.html"), *out.glob("feedback/*.html")]
+    for path in (*pages, *out.glob("gradescope/*/results.json")):
+        slug = path.stem if path in pages else path.parent.name
+        if slug not in current and slug.rpartition("-")[2] in codes:
+            path.unlink()

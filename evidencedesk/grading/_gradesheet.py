@@ -1,40 +1,66 @@
 """grades.csv, which the grader and the instructor both write to.
 
 The grader remembers what it last wrote in each cell, and changes a cell only while that is
-still there. Anything else, a cleared cell included, is the instructor's.
+still there. Anything else, a cleared cell included, is the instructor's. So are all the points
+of a row that the instructor has marked: a suggestion left standing there was accepted.
+
+A mark belongs to the work that it was given for. Each row names that work, so the rule also
+holds for a sheet that was left open during a regrade, or restored from a backup.
 """
 
 import re
 import shutil
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
 from evidencedesk._common.files import read_json, write_json
 from evidencedesk._common.sheets import Sheet, column_key, read_sheet, write_sheet
 from evidencedesk.grading._points import RUBRIC, SUGGESTED
-from evidencedesk.grading._results import Result
+from evidencedesk.grading._results import FORMAT, Result
 
-COLUMNS = ("student", "status", *RUBRIC, "comment", "notes", "id")
+CONFIRMED, WORK = "marks_confirmed", "work_id"
+COLUMNS = ("student", "status", *RUBRIC, "comment", "notes", "id", CONFIRMED, WORK)
 
 _NUMBER = re.compile(r"\d+[.,]?\d*|[.,]\d+")
 _NOTES_CHARACTERS = 1_000
+_YES = ("yes", "y", "true")
+
+Row = dict[str, str]
 
 
 @dataclass(frozen=True)
-class Grade:
-    """A student's result with the points in the sheet. `faults` name cells that hold no points."""
-
-    result: Result
-    points: dict[str, float]
-    comment: str
-    faults: list[str]
+class Marks:
+    points: dict[str, float] = field(default_factory=dict)
+    comment: str = ""
 
     @property
     def total(self) -> float | None:
         """None until every criterion has points: a part is never passed off as the whole."""
         return round(sum(self.points.values()), 4) if len(self.points) == len(RUBRIC) else None
+
+
+@dataclass(frozen=True)
+class Grade:
+    """A student's row. `faults` name the cells that cannot be read.
+
+    Marks for other work are in `held`, and never in `marks`, which is all that an export reads.
+    """
+
+    result: Result
+    name: str
+    marks: Marks = field(default_factory=Marks)
+    held: Marks | None = None
+    faults: tuple[str, ...] = ()
+
+
+def why_held(result: Result) -> str:
+    return (
+        "marked before this resubmission"
+        if result.replaces_earlier
+        else "marked, but perhaps for other work"
+    )
 
 
 def parse_number(text: str) -> float | None:
@@ -60,39 +86,85 @@ def read_grades(path: Path) -> Sheet:
 
 
 def update_grades(
-    path: Path, state: Path, current: Iterable[Result], earlier: Iterable[Result]
+    path: Path,
+    state: Path,
+    current: Iterable[Result],
+    earlier: Iterable[Result],
+    names: Mapping[str, str],
 ) -> list[Grade]:
-    """Bring the sheet up to date. An `earlier` student stays in the class while their row does."""
+    """Bring the sheet up to date, and give its rows in its order. `names` are the gradebook's.
+
+    An `earlier` student stays in the class while their row does.
+    """
     before = read_grades(path)
     sheet = _with_every_column(before)
     at = {column_key(heading): index for index, heading in enumerate(sheet.header)}
     memory = state / "written.json"
     written = _recall(memory)
+    known = {result.id: result for result in earlier}
     submitted = {result.id: result for result in current}
-    results = {result.id: result for result in earlier} | submitted
-    lines = _match_rows(sheet, at, results, path)
+    results = known | submitted
+    names = {key: names.get(key, result.student) for key, result in results.items()}
+    lines = _match_rows(sheet, at, results, names, path)
+    for key in sorted(
+        submitted.keys() - lines.keys(), key=lambda key: (names[key].casefold(), key)
+    ):
+        lines[key] = max(sheet.rows, default=1) + 1
+        sheet.rows[lines[key]] = [""] * len(sheet.header)
+        written.pop(key, None)
     grades = []
-    for result in sorted(results.values(), key=lambda result: result.student.casefold()):
-        if result.id not in lines and result.id not in submitted:
-            continue
-        if result.id not in lines:
-            lines[result.id] = max(sheet.rows, default=1) + 1
-            sheet.rows[lines[result.id]] = [""] * len(sheet.header)
-            written.pop(result.id, None)
-        row, ours = sheet.rows[lines[result.id]], written.setdefault(result.id, {})
-        for column, value in _cells(result).items():
-            restored = at[column] >= len(before.header) or column == "id"
-            if restored or _same(row[at[column]], ours.get(column, "")):
-                ours[column] = value
-                if not _same(row[at[column]], value):
-                    row[at[column]] = value
-        grades.append(_grade(result, {column: row[at[column]] for column in COLUMNS}))
+    for key, line in lines.items():
+        result, row = results[key], {column: sheet.rows[line][at[column]] for column in COLUMNS}
+        # Without a work id, only an unbroken memory shows that there was no other work.
+        only_work = key in known and key in written and not result.replaces_earlier
+        changed = row[WORK] != _work_id(result) if row[WORK] else not only_work
+        ours = written.setdefault(key, {})
+        _update_points(row, ours, result, changed)
+        for column, value in _labels(result, names[key], _is_held(row)).items():
+            if at[column] >= len(before.header) or _same(row[column], ours.get(column, "")):
+                row[column] = ours[column] = value
+        row |= {"id": key, WORK: _work_id(result)}
+        for column, value in row.items():
+            sheet.rows[line][at[column]] = value
+        grades.append(_grade(result, row))
     if sheet != before:
-        _back_up(path, state.parent / "backups")
-        write_sheet(path, [sheet.header, *sheet.rows.values()], sheet.separator)
+        _write(path, sheet, state.parent / "backups")
     # Written second: after a crash in between, new cells only look like the instructor's.
-    write_json(memory, {"format": 1, "cells": written})
+    write_json(memory, {"format": FORMAT, "cells": written})
     return grades
+
+
+def _update_points(row: Row, ours: Row, result: Result, work_changed: bool) -> None:
+    if row[CONFIRMED].casefold() in _YES:
+        for column in (*RUBRIC, CONFIRMED):
+            ours.pop(column, None)
+    marked = any(not _same(row[c], ours.get(c, "")) for c in (*RUBRIC, "comment"))
+    marked = marked or row[CONFIRMED] not in ("", ours.get(CONFIRMED))
+    suggested = result.suggested
+    # Clearing the cell, or deleting its column, confirms nothing.
+    in_doubt = work_changed or CONFIRMED in ours
+    has_marks = any(row[column] for column in (*RUBRIC, "comment"))
+    if in_doubt and has_marks and (marked or not suggested):
+        if work_changed or not row[CONFIRMED]:
+            row[CONFIRMED] = ours[CONFIRMED] = "no"
+        return
+    if in_doubt:
+        row[CONFIRMED] = ""
+        ours.pop(CONFIRMED, None)
+    for column in SUGGESTED:
+        never_filled = not (row[column] or ours.get(column) or row[CONFIRMED])
+        if not marked or never_filled:
+            ours[column] = str(suggested.get(column, ""))
+            if not _same(row[column], ours[column]):
+                row[column] = ours[column]
+
+
+def _is_held(row: Row) -> bool:
+    return row[CONFIRMED].casefold() not in ("", *_YES)
+
+
+def _work_id(result: Result) -> str:
+    return f"work:{result.work}"
 
 
 def _with_every_column(sheet: Sheet) -> Sheet:
@@ -110,10 +182,14 @@ def _recall(memory: Path) -> dict[str, dict[str, str]]:
 
 
 def _match_rows(
-    sheet: Sheet, at: dict[str, int], results: dict[str, Result], path: Path
+    sheet: Sheet, at: dict[str, int], results: dict[str, Result], names: Row, path: Path
 ) -> dict[str, int]:
     """Each student's line: by id or, in a row without one, by name."""
     by_name = {result.student.casefold(): key for key, result in results.items()}
+    listed = [name.casefold() for name in names.values()]
+    by_name |= {
+        name: key for key, name in zip(names, listed, strict=True) if listed.count(name) < 2
+    }
     by_id = {key.casefold(): key for key in results} | {key: key for key in results}
     lines: dict[str, int] = {}
     for line, row in sheet.rows.items():
@@ -129,15 +205,11 @@ def _match_rows(
     return lines
 
 
-def _cells(result: Result) -> dict[str, str]:
-    notes = " ".join([result.check.problem, *result.notes])
-    return {
-        "student": result.student,
-        "status": result.status,
-        **{criterion: str(result.suggested.get(criterion, "")) for criterion in SUGGESTED},
-        "notes": " ".join(notes.split())[:_NOTES_CHARACTERS].strip(),
-        "id": result.id,
-    }
+def _labels(result: Result, name: str, held: bool) -> Row:
+    hold = f"{why_held(result).capitalize()}: check the marks, then set {CONFIRMED} to yes."
+    notes = " ".join([hold if held else "", result.obstacle, *result.notes])
+    notes = " ".join(notes.split())[:_NOTES_CHARACTERS].strip()
+    return {"student": name, "status": result.status, "notes": notes}
 
 
 def _same(cell: str, other: str) -> bool:
@@ -146,7 +218,7 @@ def _same(cell: str, other: str) -> bool:
     return cell == other or (number is not None and number == parse_number(other))
 
 
-def _grade(result: Result, row: dict[str, str]) -> Grade:
+def _grade(result: Result, row: Row) -> Grade:
     points, faults = {}, []
     for criterion, most in RUBRIC.items():
         number = parse_number(row[criterion])
@@ -154,11 +226,27 @@ def _grade(result: Result, row: dict[str, str]) -> Grade:
             points[criterion] = number
         elif row[criterion]:
             faults.append(f"{criterion} is {row[criterion]!r}, not a number from 0 to {most}")
-    return Grade(result, points, row["comment"], faults)
+    if row[CONFIRMED].casefold() not in ("", "no", *_YES):
+        faults.append(f"{CONFIRMED} is {row[CONFIRMED]!r}, not yes or no")
+    marks = Marks(points, row["comment"])
+    grade = Grade(result, row["student"] or result.student, faults=tuple(faults))
+    return replace(grade, held=marks) if _is_held(row) else replace(grade, marks=marks)
 
 
-def _back_up(path: Path, folder: Path) -> None:
-    if path.exists():
-        folder.mkdir(exist_ok=True)
-        names = (folder / f"grades-{number:03}.csv" for number in count(1))
-        shutil.copy2(path, next(name for name in names if not name.exists()))
+def _write(path: Path, sheet: Sheet, backups: Path) -> None:
+    try:
+        if path.exists():
+            shutil.copy2(path, backup_of(path, backups))
+        write_sheet(path, [sheet.header, *sheet.rows.values()], sheet.separator)
+    except PermissionError:
+        raise ValueError(
+            f"{path} cannot be written, so the pages and exports are not up to date. If it is "
+            "open in a spreadsheet, save and close it. Then run this command again."
+        ) from None
+
+
+def backup_of(path: Path, folder: Path) -> Path:
+    """The next free name in `folder` for a copy of `path`."""
+    folder.mkdir(exist_ok=True)
+    names = (folder / f"{path.stem}-{number:03}{path.suffix}" for number in count(1))
+    return next(name for name in names if not name.exists())

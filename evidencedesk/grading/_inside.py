@@ -55,10 +55,12 @@ def _cap(stream: Any) -> None:
 
 
 def find_task() -> None:
+    """Replies, if there is a task, with the module that its scorer comes from."""
     names = _shell().user_ns
     if names.get("task") is not None:
         _responders.append(responder(names["task"], names.get("agent")))
-        _reply("found")
+        scorer = getattr(names["task"], "scorer", None)
+        _reply(str(getattr(getattr(scorer, "func", scorer), "__module__", "")))
 
 
 def answer(request: str) -> None:

@@ -1,4 +1,4 @@
-"""One student's kernel, driven by nbclient a cell at a time. Only JSON comes back from it."""
+"""One student's kernel, driven a cell at a time. Only JSON comes back from it."""
 
 import asyncio
 import logging
@@ -6,37 +6,45 @@ import shutil
 import signal
 import sys
 import tempfile
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from queue import Empty
 from subprocess import DEVNULL
+from time import monotonic
 from typing import Any
 
 import matplotlib
 import psutil
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
-from nbclient import NotebookClient
-from nbclient.exceptions import CellExecutionComplete, DeadKernelError
-from nbclient.util import ensure_async
-from nbformat import NotebookNode, v4
+from jupyter_core.utils import ensure_async
 
 from evidencedesk._common.processes import family, kill_family
-from evidencedesk.grading._limits import Limits, NeedsReview, Watch
+from evidencedesk.grading._limits import Conditions, Limits, NeedsReview, Watch
 from evidencedesk.grading._sandbox import environment, sandboxed
 from evidencedesk.grading._unpack import Files
 
 _START_SECONDS = 120
 # The audit is the grader's work, so a short limit on the student's cells must not cut it off.
 _LEAST_AUDIT_SECONDS = 30
-_KEPT_CHARACTERS = 5_000
+_CHANGES_TO_OUTPUT = ("clear_output", "update_display_data")
 _MESSAGE_COST = 200
 # A figure is far larger than text, and no sign of a runaway loop.
 _FIGURE_DISCOUNT = 20
 # The path of a Unix socket holds about 100 bytes.
 _LONGEST_TEMPORARY_PATH = 60
+
+_POLL_SECONDS = 0.2
+# As `python -m ipykernel_launcher`, but sooner: nobody will attach a debugger, and most of what a
+# short notebook allocates is modules, which no collection frees.
+_LAUNCH = """import gc, sys
+del sys.path[0]
+sys.modules["debugpy"] = None
+gc.set_threshold(30_000)
+from ipykernel.kernelapp import launch_new_instance
+launch_new_instance()"""
 
 _QUIET = logging.Logger("kernel", logging.CRITICAL)
 
@@ -45,21 +53,11 @@ class KernelFailedToStart(OSError):
     """The machine is at fault, not the student."""
 
 
-@dataclass(frozen=True)
-class Conditions:
-    """What is the same for every notebook of a class."""
-
-    limits: Limits
-    private: Sequence[Path] = ()
-    cancelled: threading.Event = field(default_factory=threading.Event)
-
-
 @dataclass
 class Execution:
-    """What became of one cell."""
+    """What became of one cell. `outputs` are laid out as in a saved notebook."""
 
-    text: str = ""
-    figures: list[str] = field(default_factory=list)
+    outputs: list[dict[str, Any]] = field(default_factory=list)
     error: str = ""
     stopped: str = ""
     killed: bool = False
@@ -76,37 +74,21 @@ class _Manager(AsyncKernelManager):
         return KernelSpec(argv=self.command, language="python")
 
 
-class _Client(NotebookClient):
-    """Keeps a bounded part of each cell's output, and counts all of it."""
-
-    execution: Execution
-    watch: Watch
-
-    def process_message(self, msg: dict[str, Any], cell: NotebookNode, cell_index: int) -> None:
-        content, kind = msg["content"], msg["msg_type"]
-        if kind == "status" and content["execution_state"] == "idle":
-            raise CellExecutionComplete
-        if kind == "stream":
-            self._keep(str(content["text"]), None)
-        elif kind in ("display_data", "execute_result"):
-            data = content["data"]
-            self.watch.count_output(len(str(data)) // _FIGURE_DISCOUNT)
-            self._keep(f"{data.get('text/plain', '')}\n", data.get("image/png"))
-
-    def _keep(self, text: str, figure: object) -> None:
-        self.watch.count_output(_MESSAGE_COST + len(text))
-        if not isinstance(figure, str):
-            self.execution.text = (self.execution.text + text)[:_KEPT_CHARACTERS]
-        elif not self.watch.flooded:
-            self.execution.figures.append(figure)
-
-    def read_reply(self, execute_reply: dict[str, Any], **_: object) -> None:
-        content = execute_reply["content"]
-        if content["status"] == "error":
-            self.execution.error = f"{content.get('ename')}: {content.get('evalue')}"
-        for payload in content.get("payload", ()):
-            if payload.get("source") == "evidencedesk":
-                self.execution.reply = str(payload["text"])
+def _keep(kind: str, content: dict[str, Any], outputs: list[dict[str, Any]], watch: Watch) -> None:
+    """Keep a bounded part of a cell's output, and count all of it."""
+    if kind not in ("stream", "display_data", "execute_result", *_CHANGES_TO_OUTPUT):
+        return
+    data = content.get("data", {})
+    text = str(content.get("text", data.get("text/plain", "")))
+    watch.count_output(_MESSAGE_COST + len(text) + len(str(data)) // _FIGURE_DISCOUNT)
+    if kind == "clear_output":
+        outputs.clear()
+    elif kind == "update_display_data":
+        for output in outputs:
+            if output.get("transient") == content.get("transient"):
+                output["data"] = data
+    elif not (watch.flooded and outputs):
+        outputs.append(content)
 
 
 class Kernel:
@@ -116,9 +98,18 @@ class Kernel:
         self._runner, self._manager = runner, manager
         self._conditions, self._deadline = conditions, deadline
         self._pid: int = manager.provisioner.pid  # type: ignore[union-attr]
-        notebook = v4.new_notebook(cells=[v4.new_code_cell()])
-        self.client = _Client(notebook, manager, allow_errors=True, record_timing=False, log=_QUIET)
-        self.client.on_cell_executed = self.client.read_reply
+        self._client = manager.client()
+
+    async def connect(self) -> None:
+        self._client.start_channels(stdin=False, hb=False, control=False)
+        # Not wait_for_ready, which ends by waiting for silence. Output is safe once any arrives.
+        deadline = monotonic() + _START_SECONDS
+        while monotonic() < deadline and await self._manager.is_alive():
+            self._client.kernel_info()
+            with suppress(Empty):
+                await self._client.get_iopub_msg(timeout=1)
+                return
+        raise KernelFailedToStart("The kernel did not start. `evidencedesk doctor` may say why.")
 
     def prepare(self, folder: str) -> None:
         """Load the grader's side, in time that is not charged to the student's first cell."""
@@ -138,14 +129,14 @@ class Kernel:
         return self._run(code, where, self._conditions.limits)
 
     def _run(self, code: str, where: str, limits: Limits) -> Execution:
-        execution = self.client.execution = Execution()
-        watch = self.client.watch = Watch(
+        execution = Execution()
+        watch = Watch(
             self._pid, self._interrupt, limits, self._deadline, self._conditions.cancelled
         )
         try:
             with watch:
-                self._runner.run(self.client.async_execute_cell(v4.new_code_cell(code), 0))
-        except DeadKernelError:
+                self._runner.run(self._execute(code, execution, watch))
+        except EOFError:
             if not watch.killed:
                 raise NeedsReview(f"The kernel died {where}.") from None
         if watch.fatal:
@@ -154,6 +145,32 @@ class Kernel:
             raise NeedsReview(f"The notebook asked for more memory than there is {where}.")
         execution.stopped, execution.killed = watch.stopped, watch.killed
         return execution
+
+    async def _execute(self, code: str, execution: Execution, watch: Watch) -> None:
+        request = self._client.execute(code, allow_stdin=False, stop_on_error=False)
+        while True:
+            message = await self._next(self._client.get_iopub_msg, request)
+            if message["content"].get("execution_state") == "idle":
+                break
+            _keep(message["msg_type"], message["content"], execution.outputs, watch)
+        reply = (await self._next(self._client.get_shell_msg, request))["content"]
+        if reply["status"] == "error":
+            execution.error = f"{reply.get('ename')}: {reply.get('evalue')}"
+        for payload in reply.get("payload", ()):
+            if payload.get("source") == "evidencedesk":
+                execution.reply = str(payload["text"])
+
+    async def _next(self, receive: Callable[..., Awaitable[Any]], request: str) -> Any:
+        """The next message about `request`, or an EOFError if the kernel has gone."""
+        while True:
+            try:
+                message = await receive(timeout=_POLL_SECONDS)
+            except Empty:
+                if not await self._manager.is_alive():
+                    raise EOFError from None
+            else:
+                if message["parent_header"].get("msg_id") == request:
+                    return message
 
     def _interrupt(self) -> None:
         if sys.platform == "win32":
@@ -166,8 +183,7 @@ class Kernel:
 
     def close(self) -> None:
         kill_family(self._pid)
-        if self.client.kc is not None:
-            self.client.kc.stop_channels()
+        self._client.stop_channels()
         self._runner.run(ensure_async(self._manager.shutdown_kernel(now=True)))
 
 
@@ -191,10 +207,7 @@ def start_kernel(files: Files, conditions: Conditions, started: float) -> Iterat
         runner.run(ensure_async(manager.start_kernel(env=environment(scratch), **launch)))
         kernel = Kernel(runner, manager, conditions, deadline)
         stack.callback(kernel.close)
-        try:
-            runner.run(kernel.client.async_start_new_kernel_client())
-        except RuntimeError as error:
-            raise KernelFailedToStart(f"The kernel did not start: {error}.") from None
+        runner.run(kernel.connect())
         yield kernel
 
 
@@ -221,7 +234,7 @@ def _manager(scratch: Path, conditions: Conditions) -> _Manager:
         # Sockets in the scratch folder reach a kernel that has no network.
         manager.transport, manager.ip = "ipc", str(scratch / "kernel")
     manager.command = [
-        *(sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"),
+        *(sys.executable, "-c", _LAUNCH, "-f", "{connection_file}"),
         "--HistoryManager.enabled=False",
         # A full traceback takes seconds to colour, and only its last line is used.
         "--InteractiveShell.xmode=Minimal",

@@ -1,9 +1,10 @@
 """Limits on a notebook's time, memory and output, and the watch that enforces them."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from time import monotonic
 from types import TracebackType
 
@@ -26,6 +27,15 @@ class Limits:
     notebook_seconds: float = 600
     memory_megabytes: int = 2000
     sandbox: bool = True
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What is the same for every notebook of a class."""
+
+    limits: Limits
+    private: Sequence[Path] = ()
+    cancelled: threading.Event = field(default_factory=threading.Event)
 
 
 class NeedsReview(Exception):

@@ -1,9 +1,10 @@
-"""A submitted notebook's cells, and the prose under its "Your answer" headings."""
+"""A submitted notebook's cells, and the "Your answer" headings in them."""
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from evidencedesk._common.files import read_text
 from evidencedesk.grading._limits import NeedsReview
@@ -12,10 +13,6 @@ from evidencedesk.grading._points import RUBRIC
 MAX_MEGABYTES = 50
 MAX_CELLS = 2_000
 
-OTHER = "other"
-
-_PLACEHOLDER = re.compile(r"^[*_ \t]*write here[.*_ \t]*$", re.IGNORECASE | re.MULTILINE)
-_SECTION = re.compile(r"\s*##?\s")
 _NAMES = "|".join(name.replace("_", "[ _-]*") for name in RUBRIC).replace("writeup", "write[ -]?up")
 _HEADING = re.compile(
     rf"^[#*_ \t]{{0,20}}your answer[^\w\n]{{0,9}}({_NAMES})(?![a-z])[*_:. \t#]*",
@@ -25,9 +22,13 @@ _HEADING = re.compile(
 
 @dataclass(frozen=True)
 class Cell:
+    """`kind` is Jupyter's cell type. `saved` holds the outputs that came with the file."""
+
     number: int
-    is_code: bool
+    kind: str
     source: str
+    saved: list[Any] = field(default_factory=list)
+    attachments: dict[str, Any] = field(default_factory=dict)
 
 
 def read_cells(path: Path) -> list[Cell]:
@@ -41,10 +42,7 @@ def read_cells(path: Path) -> list[Cell]:
     if text.startswith("<"):
         raise NeedsReview("The file is a web page (HTML), not a notebook. Download it as .ipynb.")
     try:
-        cells = [
-            Cell(number, cell["cell_type"] == "code", "".join(cell.get("source") or ""))
-            for number, cell in enumerate(json.loads(text)["cells"], start=1)
-        ]
+        cells = [_cell(*numbered) for numbered in enumerate(json.loads(text)["cells"], start=1)]
     except json.JSONDecodeError as error:
         where = f"not valid JSON at line {error.lineno}"
         raise NeedsReview(f"The file is cut short, damaged or no notebook ({where}).") from None
@@ -55,27 +53,20 @@ def read_cells(path: Path) -> list[Cell]:
     return cells
 
 
-def find_prose(cells: list[Cell]) -> dict[str, str]:
-    """The text written for each criterion, and under `OTHER` all the remaining Markdown.
+def _cell(number: int, cell: dict[str, Any]) -> Cell:
+    kind, saved, attachments = str(cell["cell_type"]), cell.get("outputs"), cell.get("attachments")
+    return Cell(
+        number,
+        kind,
+        re.sub("\r\n?", "\n", "".join(cell.get("source") or "")),
+        saved if isinstance(saved, list) else [],
+        attachments if isinstance(attachments, dict) else {},
+    )
 
-    An answer runs from its heading to the next one, or to a cell that opens a new section.
-    """
+
+def split_at_answers(text: str) -> list[tuple[str, str]]:
+    """Each criterion whose heading is in `text`, with what follows it. The first part has none."""
     by_letters = {name.replace("_", ""): name for name in RUBRIC}
-    found: dict[str, list[str]] = {}
-    place = OTHER
-    for cell in cells:
-        if cell.is_code:
-            continue
-        if _SECTION.match(cell.source):
-            place = OTHER
-        before, *marked = _HEADING.split(cell.source.replace("\r\n", "\n"))
-        found.setdefault(place, []).append(before)
-        for name, text in zip(marked[::2], marked[1::2], strict=True):
-            place = by_letters.get(re.sub("[ _-]", "", name.casefold()), OTHER)
-            found.setdefault(place, []).append(text)
-    return {place: text for place, parts in found.items() if (text := _joined(parts))}
-
-
-def _joined(parts: list[str]) -> str:
-    written = (_PLACEHOLDER.sub("", part).strip() for part in parts)
-    return "\n\n".join(dict.fromkeys(filter(None, written)))
+    before, *marked = _HEADING.split(text)
+    names = [by_letters.get(re.sub("[ _-]", "", name.casefold()), "") for name in marked[::2]]
+    return [("", before), *zip(names, marked[1::2], strict=True)]

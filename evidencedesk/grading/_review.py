@@ -1,39 +1,73 @@
-"""The instructor's review page, and one feedback page a student."""
+"""The pages: the class table and a page a student for the instructor, and each one's feedback."""
 
+from collections.abc import Sequence
 from pathlib import Path
-
-from markdown_it import MarkdownIt
-from markupsafe import Markup
+from typing import Any
 
 from evidencedesk._common.files import write_text
 from evidencedesk._common.pages import render
-from evidencedesk.grading._gradesheet import Grade
-from evidencedesk.grading._notebook import OTHER
-from evidencedesk.grading._points import FULL_MARKS, RUBRIC, SUGGESTED, title
+from evidencedesk.grading._gradesheet import CONFIRMED, Grade, why_held
+from evidencedesk.grading._points import FULL_MARKS, RUBRIC, costs_points, title
+from evidencedesk.grading._similarity import same_cases
 
-_PROSE_CHARACTERS = 50_000
-
-# Lists, tables and emphasis are shown as written. HTML, links and images stay text.
-_MARKDOWN = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference"])
+_ANSWERED = [criterion for criterion in RUBRIC if criterion != "scorer_soundness"]
 
 
-def _prose(text: str) -> Markup:
-    cut = "\n\n*The rest is in the notebook.*" if len(text) > _PROSE_CHARACTERS else ""
-    return Markup(_MARKDOWN.render(text[:_PROSE_CHARACTERS] + cut))
-
-
-def write_pages(out: Path, grades: list[Grade]) -> None:
+def write_pages(out: Path, grades: Sequence[Grade], absent: Sequence[str]) -> None:
+    """`absent` names those in the gradebook who have no submission."""
     shared = {
         "rubric": RUBRIC,
-        "suggested": SUGGESTED,
+        "answered": _ANSWERED,
         "full_marks": FULL_MARKS,
-        "other": OTHER,
+        "confirmed": CONFIRMED,
         "title": title,
-        "prose": _prose,
+        "to_do": _to_do,
+        "why_held": why_held,
+        "costs_points": costs_points,
+        "fields_of": _fields_of,
     }
-    write_text(
-        out / "review.html", render("grading/templates/review.html", grades=grades, **shared)
-    )
-    for grade in grades:
+    for_instructor = {
+        **shared,
+        "grades": grades,
+        "by_id": {grade.result.id: grade for grade in grades},
+        "same_cases": same_cases([grade.result for grade in grades]),
+    }
+    page = render("grading/templates/review.html", absent=absent, **for_instructor)
+    write_text(out / "review.html", page)
+    for place, grade in enumerate(grades):
+        name = f"{grade.result.slug}.html"
+        page = render("grading/templates/student.html", grade=grade, place=place, **for_instructor)
+        write_text(out / "students" / name, page)
         page = render("grading/templates/feedback.html", grade=grade, **shared)
-        write_text(out / "feedback" / f"{grade.result.slug}.html", page)
+        write_text(out / "feedback" / name, page)
+
+
+def _to_do(grade: Grade) -> str:
+    if grade.held:
+        return f"Confirm: {why_held(grade.result)}"
+    if grade.faults:
+        return f"Fix the sheet: {'; '.join(grade.faults)}"
+    waiting = [title(name).lower() for name in RUBRIC if name not in grade.marks.points]
+    if len(waiting) == len(RUBRIC):
+        return "Mark all five criteria"
+    return f"Mark {', '.join(waiting)}" if waiting else ""
+
+
+def _fields_of(schema: dict[str, Any]) -> dict[str, str]:
+    """Each field of the answer, with its type in words."""
+    fields = schema.get("properties")
+    if not isinstance(fields, dict):
+        return {"answer": _type_of(schema)}
+    return {name: _type_of(field) for name, field in fields.items()}
+
+
+def _type_of(field: Any) -> str:
+    if not isinstance(field, dict):
+        return "anything"
+    if isinstance(field.get("anyOf"), list):
+        return " or ".join(map(_type_of, field["anyOf"]))
+    if isinstance(field.get("enum"), list):
+        return " or ".join(map(repr, field["enum"]))
+    if "items" in field:
+        return f"list of {_type_of(field['items'])}"
+    return str(field.get("type") or field.get("$ref", "anything")).rpartition("/")[2]

@@ -22,7 +22,7 @@ _ISOLATION = "--unshare-all --cap-drop ALL --die-with-parent --new-session"
 
 @cache
 def sandbox_problem() -> str | None:
-    """Why notebooks cannot be sandboxed here and how to mend it, or None if they can."""
+    """Why notebooks cannot be sandboxed here and how to fix it, or None if they can."""
     if sys.platform != "linux":
         return "The sandbox needs Linux. Grade in a Linux virtual machine, or in WSL 2 on Windows."
     if not shutil.which("bwrap"):

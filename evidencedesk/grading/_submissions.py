@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import yaml
-
 from evidencedesk._common.files import read_text
 from evidencedesk.grading._unpack import (
     Files,
@@ -24,7 +22,8 @@ STUDENT_MEGABYTES = 200
 
 _GRADESCOPE = "submission_metadata.yml"
 _CANVAS = re.compile(
-    r"(?P<name>.+?)(?P<late>_LATE|_late)?_(?P<user>\d+)_"
+    r"(?:(?P<late_anonymous>LATE_)?anon_(?P<anonymous>[A-Za-z0-9]+)"
+    r"|(?P<name>.+?)(?P<late>_LATE|_late)?_(?P<user>\d+))_"
     r"(?:(?P<upload>\d+)_(?P<file>.*[^.].*)|(?P<entry>text|link)\.html)"
 )
 _MOODLE = re.compile(r"(?P<name>.+)_(?P<user>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)")
@@ -32,7 +31,10 @@ _MOODLE = re.compile(r"(?P<name>.+)_(?P<user>\d+)_assignsubmission_[a-z]+_?(?P<f
 
 @dataclass(frozen=True)
 class Submission:
-    """One student's files. The `id` has a prefix, so that no spreadsheet reads it as a number."""
+    """One student's files. The `id` has a prefix, so that no spreadsheet reads it as a number.
+
+    Canvas's files are in the order of their upload, and those that it marks late are in `late`.
+    """
 
     id: str
     student: str
@@ -40,6 +42,11 @@ class Submission:
     logins: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     problem: str = ""
+    late: frozenset[str] = frozenset()
+
+    @property
+    def from_canvas(self) -> bool:
+        return self.id.startswith("canvas")
 
 
 def find_submissions(
@@ -59,7 +66,7 @@ def find_submissions(
         paths = inner if _count_work(inner) > 1 else paths
     unclaimed = {name_of(path): path for path in paths}
     found = [*_gradescope(unclaimed), *_moodle(unclaimed), *_canvas(unclaimed)]
-    found = [_with_archives_opened(submission, workspace) for submission in found]
+    found = [with_archives_opened(submission, workspace) for submission in found]
     found += _plain(unclaimed, workspace)
     if all(not submission.files and not submission.problem for submission in found):
         raise ValueError(
@@ -89,6 +96,8 @@ def _count_work(paths: list[Path]) -> int:
 def _gradescope(unclaimed: Files) -> Iterator[Submission]:
     if (path := unclaimed.pop(_GRADESCOPE, None)) is None:
         return
+    import yaml
+
     try:
         # The base loader builds only text, lists and maps, and keeps an id's leading zeros.
         metadata = yaml.load(read_text(path, 100), yaml.BaseLoader)
@@ -130,17 +139,28 @@ def _canvas(unclaimed: Files) -> Iterator[Submission]:
     # Canvas gives each upload and each user a number of their own. ana_2026_10_hw.ipynb beside
     # ben_2026_11_hw.ipynb only looks like its work, and must not become one student.
     uploads = Counter(match["upload"] for match in matches if match["upload"])
-    users = Counter(user for user, _ in {(match["user"], match["name"]) for match in matches})
-    copied_to_a_group = len(users) == len({match["name"] for match in matches}) > 1
+    people = set(map(_canvas_person, matches))
+    ids = Counter(key for key, _ in people)
+    copied_to_a_group = len(ids) == len({name for _, name in people}) > 1
     found: dict[str, Submission] = {}
     for match in sorted(matches, key=lambda match: int(match["upload"] or 0)):
-        if users[match["user"]] > 1 or (uploads[match["upload"]] > 1 and not copied_to_a_group):
+        key, student = _canvas_person(match)
+        if ids[key] > 1 or (uploads[match["upload"]] > 1 and not copied_to_a_group):
             continue
-        notes = ("Canvas marks it late.",) if match["late"] else ()
-        blank = Submission(f"canvas:{match['user']}", match["name"], notes=notes)
-        files = found.setdefault(blank.id, blank).files
-        files[match["file"] or f"{match['entry']}.html"] = unclaimed.pop(match[0])
+        name = match["file"] or f"{match['entry']}.html"
+        one = found.setdefault(key, Submission(key, student))
+        one.files.pop(name, None)
+        one.files[name] = unclaimed.pop(match[0])
+        if match["late"] or match["late_anonymous"]:
+            found[key] = replace(one, notes=("Canvas marks it late.",), late=one.late | {name})
     yield from found.values()
+
+
+def _canvas_person(match: re.Match[str]) -> tuple[str, str]:
+    """An id and a name. An anonymous id is no user's id, even if it is all digits."""
+    if anonymous := match["anonymous"]:
+        return f"canvas-anonymous:{anonymous}", f"anon_{anonymous}"
+    return f"canvas:{match['user']}", match["name"]
 
 
 def _plain(unclaimed: Files, workspace: Path) -> Iterator[Submission]:
@@ -151,9 +171,9 @@ def _plain(unclaimed: Files, workspace: Path) -> Iterator[Submission]:
     bundles = {}
     for name, path in unclaimed.items():
         if path.is_dir():
-            bundles[name] = _with_archives_opened(_named(name, files_in(path)), workspace)
+            bundles[name] = with_archives_opened(_named(name, files_in(path)), workspace)
         elif is_zip(path):
-            bundles[name] = _with_archives_opened(_named(name[:-4], {name: path}), workspace)
+            bundles[name] = with_archives_opened(_named(name[:-4], {name: path}), workspace)
     file_names = Counter(n for bundle in bundles.values() for n in set(_notebook_names(bundle)))
     for name, bundle in bundles.items():
         notebooks = _notebook_names(bundle)
@@ -180,17 +200,23 @@ def _notebook_names(submission: Submission) -> list[str]:
     return [name.rpartition("/")[2] for name in submission.files if is_notebook(name)]
 
 
-def _with_archives_opened(submission: Submission, workspace: Path) -> Submission:
-    """A student with no notebook in sight may have zipped it."""
-    if _notebook_names(submission):
+def with_archives_opened(submission: Submission, workspace: Path) -> Submission:
+    """A student with no notebook in sight may have zipped it, and so may one who came late."""
+    on_time = not any(map(is_notebook, submission.late))
+    zipped_late = on_time and any(is_zip(submission.files[name]) for name in submission.late)
+    if _notebook_names(submission) and not zipped_late:
         return submission
     files = {name: path for name, path in submission.files.items() if not is_zip(path)}
+    late = submission.late
     try:
-        for path in filter(is_zip, submission.files.values()):
-            files |= files_in(unzip(path, workspace, STUDENT_MEGABYTES))
+        for name, path in submission.files.items():
+            if is_zip(path):
+                inner = files_in(unzip(path, workspace, STUDENT_MEGABYTES))
+                files |= inner
+                late = late.union(inner) if name in late else late
     except ValueError as error:
         return replace(submission, problem=str(error))
-    return replace(submission, files=files)
+    return replace(submission, files=files, late=late)
 
 
 def _told_apart(submissions: list[Submission]) -> list[Submission]:

@@ -1,11 +1,12 @@
+import csv
 import json
 
 import pytest
 
 from evidencedesk.auditing import Finding
-from evidencedesk.grading._check import Check
+from evidencedesk.grading import _assessing, _sandbox
 from evidencedesk.grading._points import SUGGESTED
-from evidencedesk.grading._results import Result
+from evidencedesk.grading._results import Check, Result
 
 # The smallest task that the audit passes. It needs no pandas, so its kernel is quick.
 SOUND_TASK = '''
@@ -74,6 +75,43 @@ def make_result():
             for n in range(0 if problem else 5)
         ]
         check = Check(problem=problem, findings=findings)
-        return Result(**{"id": f"file:{student}", "student": student, "check": check, **fields})
+        usual = {"id": f"file:{student}", "student": student, "work": "first", "check": check}
+        return Result(**usual | fields)
 
     return make
+
+
+@pytest.fixture
+def runs(monkeypatch, make_result):
+    """The notebooks that would have been run. None is: each gets as many passes as it says."""
+    ran = []
+
+    def check(name, files, conditions):
+        ran.append(name)
+        first = json.loads(files[name].read_bytes())["cells"][0]["source"][:1]
+        return make_result("", int(first)).check if first.isdigit() else Check(problem="It died.")
+
+    monkeypatch.setattr(_assessing, "check_notebook", check)
+    monkeypatch.setattr(_assessing, "_course_digests", lambda: [])
+    monkeypatch.setattr(_sandbox, "sandbox_problem", lambda: None)
+    return ran
+
+
+@pytest.fixture(scope="session")
+def read_rows():
+    def read(path, separator=","):
+        with path.open(encoding="utf-8-sig", newline="") as opened:
+            return list(csv.DictReader(opened, delimiter=separator))
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def save_rows():
+    def save(path, rows, separator=","):
+        with path.open("w", encoding="utf-8", newline="") as opened:
+            csv.writer(opened, delimiter=separator).writerows(
+                [rows[0], *(r.values() for r in rows)]
+            )
+
+    return save

@@ -4,8 +4,7 @@ import pytest
 
 from evidencedesk.grading import _kernel, _limits
 from evidencedesk.grading._check import _INSTALL, check_notebook
-from evidencedesk.grading._kernel import Conditions
-from evidencedesk.grading._limits import Limits
+from evidencedesk.grading._limits import Conditions, Limits
 from evidencedesk.grading._points import suggest_points
 from evidencedesk.grading._sandbox import sandbox_problem
 
@@ -41,9 +40,21 @@ def test_a_bad_cell_is_noted_and_the_rest_is_graded(check, sound_task):
         "Cell 4 has curly quotes or no-break spaces in its code; they were made plain.",
         "Cell 5 raised SystemExit: 1.",
     ]
-    assert result.cells[6].text == "1 hello 2"
-    assert len(result.model_dump_json()) < 30_000
+    assert result.cells[6].output == "<pre>1 hello 2</pre>"
+    assert max(len(cell.output) for cell in result.cells) < 11_000
     assert suggest_points(result.findings) == FULL
+
+
+def test_output_is_cleared_and_updated_and_an_imported_scorer_is_flagged(check, sound_task):
+    result = check(
+        "from IPython.display import clear_output\nprint('old'); clear_output(); print('new')",
+        "display('old', display_id=True).update('new')",
+        sound_task,
+        "from evidencedesk.tasks.b_value import score_estimate\n"
+        "task = Task(spec, cases, score_estimate)",
+    )
+    assert ["new" in c.output and "old" not in c.output for c in result.cells[:2]] == [True] * 2
+    assert result.flag.endswith("its scorer is that of the ready-made task b_value.")
 
 
 def test_a_gigabyte_of_printing_does_not_fill_the_memory(check, sound_task):
@@ -58,7 +69,7 @@ def test_an_endless_loop_is_stopped_even_if_it_ignores_interrupts(check, sound_t
     stubborn = "import time\nwhile True:\n    try: time.sleep(9)\n    except: pass"
     result = check(sound_task, stubborn, "n = 0\nwhile True: n += 1", "n > 0", cell_seconds=2)
     assert result.notes == [f"Cell {n} was stopped: it ran for more than 2 s." for n in (2, 3)]
-    assert result.cells[3].text == "True"
+    assert result.cells[3].output == "<pre>True</pre>"
     assert suggest_points(result.findings) == FULL
 
 
@@ -81,18 +92,19 @@ def test_a_lost_notebook_has_a_reason_its_prose_and_no_points(
 ):
     result = check("### Your answer: writeup\nNo real data.", sound_task, cell, **limits)
     assert result.problem.startswith(reason)
-    assert result.prose == {"writeup": "No real data."}
+    assert "<p>No real data.</p>" in result.cells[0].html
+    assert result.answers["writeup"].written
     assert suggest_points(result.findings) == {}
 
 
 def test_a_hung_agent_costs_no_points_but_a_hung_scorer_needs_review(
     check, sound_task, monkeypatch
 ):
-    monkeypatch.setattr(_kernel, "_LEAST_AUDIT_SECONDS", 8)
+    monkeypatch.setattr(_kernel, "_LEAST_AUDIT_SECONDS", 5)
     hang = "import time\ndef hang(result, truth=None, spec=None): time.sleep(60)\n"
     result = check(sound_task, hang + "agent = hang", cell_seconds=2)
     assert suggest_points(result.findings) == FULL
-    assert [f.passed for f in result.findings if f.criterion == "failure_analysis"] == [False] * 2
+    assert [f.passed for f in result.findings if f.check == "agent_runs"] == [False]
     result = check(sound_task, hang + "task = Task(spec, cases, hang)", cell_seconds=2)
     assert "scorer was stopped" in result.problem
 

@@ -1,49 +1,39 @@
 """`evidencedesk grade`, from a download to the exports."""
 
-import csv
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
-from evidencedesk.grading import _results, _sandbox
-from evidencedesk.grading._check import Check
+from evidencedesk.grading import _assessing, _sandbox
 from evidencedesk.grading._points import RUBRIC
+from evidencedesk.grading._results import Check
 
-NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 SCRIPT = "<script>alert(1)</script>"
+UUID = "0b9f6c1e-5d2a-4c7b-8e3f-1a2b3c4d5e6f"
 
 
-def read_rows(path, separator=","):
-    with path.open(encoding="utf-8-sig", newline="") as opened:
-        return list(csv.DictReader(opened, delimiter=separator))
-
-
-@pytest.fixture
-def runs(monkeypatch):
-    """The notebooks that would have been run; none is."""
-    ran = []
-    monkeypatch.setattr(_results, "check_notebook", lambda name, *_: ran.append(name) or Check())
-    return ran
-
-
-def test_a_canvas_download_is_graded_marked_and_exported(tmp_path, cli, write_notebook, sound_task):
+def test_a_canvas_download_is_graded_marked_and_exported(
+    tmp_path, cli, write_notebook, sound_task, read_rows, save_rows
+):
     folder, out = tmp_path / "class", tmp_path / "out"
     write_notebook(
         folder / "parkzoe_101_1_hw (1).ipynb",
         sound_task,
-        f"print(open('own.txt').read(), open('shared.txt').read(), {SCRIPT!r})",
+        "import helper",
+        f"print(helper.word, open('own.txt').read(), open('shared.txt').read(), {SCRIPT!r})",
         f"### Your answer: writeup\n**No** “real” data. {SCRIPT} [a](javascript:alert(1))",
     )
-    (folder / "parkzoe_101_2_own.txt").write_text("mine")
+    (folder / f"parkzoe_101_2_own-{UUID}.txt").write_text("mine")
+    (folder / "parkzoe_101_5_helper.py").write_text("word = 'old'")
+    (folder / "parkzoe_101_6_helper-1.py").write_text("word = 'new'")
     (folder / "=1+1_102_3_hw.ipynb").write_text("")
     (folder / "ohben_103_4_hw.pdf").write_text("")
     (tmp_path / "data").mkdir()
     (tmp_path / "data" / "shared.txt").write_text("ours")
     gradebook = tmp_path / "gradebook.csv"
-    gradebook.write_text("Student,ID,Evals (9)\nPark,101,\nSum,102,\nOh,103,\n")
+    gradebook.write_text("Student,ID,Evals (9)\nPark,101,\n=1+1,102,\nOh,103,\nNg,104,\n")
     archive = shutil.make_archive(str(folder), "zip", folder)
     command = ("grade", archive, "--out", out, "--data", tmp_path / "data", "--canvas", gradebook)
 
@@ -53,45 +43,33 @@ def test_a_canvas_download_is_graded_marked_and_exported(tmp_path, cli, write_no
     rows = read_rows(out / "grades.csv")
     assert [[row[key] for key in ("student", "status", *RUBRIC, "notes")] for row in rows] == [
         ["'=1+1", "needs_review", "", "", "", "", "", "The file is empty."],
-        ["ohben", "needs_review", "", "", "", "", "", "No notebook was submitted, only hw.pdf."],
-        ["parkzoe", "checked", "25", "25", "20", "", "", ""],
+        ["Oh", "needs_review", "", "", "", "", "", "No notebook was submitted, only hw.pdf."],
+        ["Park", "checked", "25", "25", "20", "", "", ""],
     ]
 
     rows[2].update(failure_analysis="17,5", writeup="9", comment=f"Well done. {SCRIPT}")
-    with (out / "grades.csv").open("w", encoding="utf-8", newline="") as opened:
-        csv.writer(opened, delimiter=";").writerows([rows[0], *(r.values() for r in rows[::-1])])
+    save_rows(out / "grades.csv", rows[::-1], ";")
     assert "1 of 3 grades filled in" in cli(*command).out
     assert read_rows(out / "grades.csv", ";") == rows[::-1]
-    assert [row["Evals (9)"] for row in read_rows(out / "canvas.csv")] == ["96.5", "", ""]
+    assert [row["Evals (9)"] for row in read_rows(out / "canvas.csv")] == ["96.5"]
     assert json.loads(next(out.glob("gradescope/parkzoe*/*")).read_bytes())["score"] == 96.5
     assert len(list(out.glob("feedback/*.html"))) == 3
-    review = (out / "review.html").read_text(encoding="utf-8")
-    feedback = next(out.glob("feedback/parkzoe*")).read_text(encoding="utf-8")
+    assert "no submission: Ng." in (out / "review.html").read_text(encoding="utf-8")
+    review, feedback = (
+        next(out.glob(f"{kind}/parkzoe*")).read_text(encoding="utf-8")
+        for kind in ("students", "feedback")
+    )
     for page in (review, feedback):
-        assert "<strong>No</strong> “real” data. &lt;script&gt;" in page
+        assert "<strong>No</strong> “real” data." in page
+        assert "new mine ours &lt;script&gt;" in page
+        assert "Well done. &lt;script&gt;" in page
         assert "<script" not in page
         assert 'href="javascript' not in page
-    assert "mine ours" in feedback
-    assert "Well done." in feedback
-    assert "ohben" not in feedback
-
-
-def test_the_example_earns_full_marks_and_the_unfilled_starter_needs_review(tmp_path, cli):
-    for name in ("6.3_assignment", "6.3_assignment_example"):
-        shutil.copy(NOTEBOOKS / f"{name}.ipynb", tmp_path)
-    assert cli("grade", tmp_path, "--out", tmp_path / "out").code == 0
-    starter, example = read_rows(tmp_path / "out" / "grades.csv")
-    assert [example[key] for key in (*RUBRIC, "notes")] == ["25", "25", "20", "", "", ""]
-    assert starter["notes"] == "The notebook ends without defining `task`."
-    results = _results.load_results(tmp_path / "out" / ".state" / "results")
-    starter, example = (results[row["id"]].check for row in (starter, example))
-    assert set(starter.prose) == {"other"}
-    assert set(example.prose) >= {"spec_clarity", "coverage", "failure_analysis", "writeup"}
-    assert any(cell.figures for cell in example.cells)
+    assert ("ohben" in review, "ohben" in feedback) == (True, False)
 
 
 def test_without_a_sandbox_grading_warns_and_works(
-    tmp_path, cli, write_notebook, sound_task, monkeypatch
+    tmp_path, cli, write_notebook, sound_task, monkeypatch, read_rows
 ):
     monkeypatch.setattr(_sandbox, "sandbox_problem", lambda: "The sandbox needs Linux.")
     path = write_notebook(tmp_path / "ana.ipynb", "while True: print('x' * 999)", sound_task)
@@ -103,33 +81,86 @@ def test_without_a_sandbox_grading_warns_and_works(
     assert "without a sandbox" in (tmp_path / "out" / "review.html").read_text(encoding="utf-8")
 
 
-def test_only_changed_work_is_run_again(tmp_path, cli, write_notebook, runs):
+def test_only_changed_work_is_run_again(tmp_path, cli, write_notebook, runs, read_rows):
     for name in ("ana", "ben"):
         write_notebook(tmp_path / "class" / f"{name}.ipynb", "1")
 
     def rerun(*options):
         runs.clear()
-        ran = cli("grade", tmp_path / "class", "--out", tmp_path / "out", *options)
-        return sorted(runs), "ben's work has changed" in ran.err
+        cli("grade", tmp_path / "class", "--out", tmp_path / "out", *options)
+        return sorted(runs)
 
-    assert rerun() == (["ana.ipynb", "ben.ipynb"], False)
-    assert rerun() == ([], False)
+    assert rerun() == ["ana.ipynb", "ben.ipynb"]
+    assert rerun() == []
     write_notebook(tmp_path / "class" / "ben.ipynb", "2")
-    assert rerun() == (["ben.ipynb"], True)
-    assert rerun("--rerun") == rerun("--cell-timeout", 99) == (["ana.ipynb", "ben.ipynb"], False)
+    assert rerun() == ["ben.ipynb"]
+    assert rerun("--rerun") == rerun("--cell-timeout", 99) == ["ana.ipynb", "ben.ipynb"]
     assert "replaces an earlier" in read_rows(tmp_path / "out" / "grades.csv")[1]["notes"]
 
 
-def test_of_several_notebooks_the_latest_answered_one_is_graded(
-    tmp_path, cli, write_notebook, runs
+ANSWER = "### Your answer: writeup\nSome."
+MORE = "### Your answer: coverage\nMore."
+
+
+@pytest.mark.parametrize(
+    ("uploads", "graded"),
+    [
+        ({"1_9_old": [ANSWER, MORE], "1_10_new": [ANSWER], "1_12_scratch": ["1"]}, "new"),
+        ({"1_9_hw": [ANSWER], "1_11_6.3_assignment_example": [ANSWER, MORE]}, "hw"),
+        ({"1_9_hw": [ANSWER, MORE], "LATE_1_20_hw-1": ["1"]}, "hw-1"),
+        ({"1_9_hw-7": [ANSWER], f"1_20_hw-{UUID}": ["1"]}, f"hw-{UUID}"),
+        ({"1_9_hw": [ANSWER], "LATE_1_20_final": ["task = 1"]}, "final"),
+        ({"1_9_hw": [ANSWER], "LATE_1_20_scratch": ["1"]}, "hw"),
+    ],
+)
+def test_the_newest_upload_of_an_answer_is_graded(
+    tmp_path, cli, write_notebook, runs, read_rows, uploads, graded
 ):
-    answer = "### Your answer: writeup\nSome."
-    for upload, name in [(9, "old"), (10, "new"), (11, "6.3_assignment_example")]:
-        write_notebook(tmp_path / f"ana_1_{upload}_{name}.ipynb", answer)
-    write_notebook(tmp_path / "ana_1_12_scratch.ipynb", "1")
+    for name, cells in uploads.items():
+        write_notebook(tmp_path / f"ana_{name}.ipynb", *cells)
     cli("grade", tmp_path, "--out", tmp_path / "out")
-    assert runs == ["new.ipynb"]
-    assert "and not old.ipynb" in read_rows(tmp_path / "out" / "grades.csv")[0]["notes"]
+    assert runs == [f"{graded}.ipynb"]
+    notes = read_rows(tmp_path / "out" / "grades.csv")[0]["notes"]
+    assert f"Graded {graded}.ipynb, and not " in notes
+    assert ("late" in notes) == any("LATE" in name for name in uploads)
+
+
+def test_a_late_zip_replaces_the_notebook(tmp_path, cli, write_notebook, runs):
+    write_notebook(tmp_path / "class" / "ana_1_9_hw.ipynb", ANSWER)
+    inner = write_notebook(tmp_path / "inner" / "final.ipynb", ANSWER).parent
+    shutil.make_archive(str(tmp_path / "class" / "ana_LATE_1_20_all"), "zip", inner)
+    cli("grade", tmp_path / "class", "--out", tmp_path / "out")
+    assert runs == ["final.ipynb"]
+
+
+def test_numbered_files_that_the_code_asks_for_replace_nothing(
+    tmp_path, cli, write_notebook, runs, monkeypatch
+):
+    seen = {}
+
+    def check(name, files, conditions):
+        seen.update({name: path.name for name, path in files.items()})
+        return Check()
+
+    monkeypatch.setattr(_assessing, "check_notebook", check)
+    write_notebook(tmp_path / "ana_1_1_hw.ipynb", "open('day.csv'), open(f'day-{n}.csv')")
+    for name in ("2_day.csv", "3_day-1.csv", "4_log-2-1.tar.gz"):
+        (tmp_path / f"ana_1_{name}").touch()
+    cli("grade", tmp_path, "--out", tmp_path / "out")
+    assert (seen["day.csv"], seen["log-2.tar.gz"]) == ("ana_1_2_day.csv", "ana_1_4_log-2-1.tar.gz")
+
+
+def test_a_student_who_left_the_sheet_leaves_no_pages(
+    tmp_path, cli, write_notebook, runs, read_rows, save_rows
+):
+    out = tmp_path / "out"
+    for name in ("ana", "ben"):
+        cli("grade", write_notebook(tmp_path / f"{name}.ipynb", "1"), "--out", out)
+    (out / "feedback" / "my-notes.html").touch()
+    save_rows(out / "grades.csv", read_rows(out / "grades.csv")[1:])
+    cli("grade", tmp_path / "ben.ipynb", "--out", out)
+    assert [path for path in out.rglob("*.*") if "ana-" in path.relative_to(out).as_posix()] == []
+    assert len(list(out.glob("feedback/*"))) == 2
 
 
 def test_ctrl_c_keeps_what_is_done(tmp_path, cli, write_notebook, runs, monkeypatch):
@@ -143,7 +174,7 @@ def test_ctrl_c_keeps_what_is_done(tmp_path, cli, write_notebook, runs, monkeypa
 
     command = ("grade", tmp_path, "--out", tmp_path / "out", "--jobs", 1)
     with monkeypatch.context() as patched:
-        patched.setattr(_results, "check_notebook", interrupted_at_ben)
+        patched.setattr(_assessing, "check_notebook", interrupted_at_ben)
         assert cli(*command).code == 130
     assert (cli(*command).code, runs) == (0, ["ben.ipynb"])
 

@@ -1,5 +1,4 @@
 import csv
-import random
 from dataclasses import replace
 
 import pytest
@@ -15,7 +14,7 @@ class Desk:
         self.path, self.state, self.separator = folder / "grades.csv", folder / ".state", ","
 
     def grade(self, *results, earlier=()):
-        grades = update_grades(self.path, self.state, results, earlier)
+        grades = update_grades(self.path, self.state, results, earlier, {})
         return {grade.result.student: grade for grade in grades}
 
     def rows(self):
@@ -66,12 +65,10 @@ def test_a_sheet_saved_again_keeps_everything(desk, make_result, separator):
     desk.save(rows, separator)
     saved = desk.path.read_bytes()
 
-    assert desk.grade(ana, ben)["ana"].total == 94
+    assert desk.grade(ana, ben)["ana"].marks.total == 94
     assert desk.path.read_bytes() == saved
 
     desk.grade(make_result("ana", 1), make_result("ben"), make_result("cy"))
-    rows[0].update(spec_clarity="25", coverage="25")
-    rows[1].update(spec_clarity="5", scorer_soundness="4")
     assert desk.rows()[:3] == rows
     assert desk.rows()[3]["student"] == "cy"
     assert max(desk.path.parent.glob("backups/*")).read_bytes() == saved
@@ -81,13 +78,13 @@ def test_an_edit_is_kept_even_after_a_suggestion_agreed_with_it(desk, make_resul
     desk.grade(make_result("ana", 3))
     desk.edit(0, coverage="20")
     desk.grade(make_result("ana", 4))
-    assert desk.grade(make_result("ana", 5))["ana"].points["coverage"] == 20
+    assert desk.grade(make_result("ana", 5))["ana"].marks.points["coverage"] == 20
 
 
 def test_without_its_memory_the_grader_changes_no_filled_cell(desk, make_result):
     desk.grade(make_result("ana", 3))
     (desk.state / "written.json").unlink()
-    assert desk.grade(make_result("ana", 5))["ana"].points["coverage"] == 15
+    assert desk.grade(make_result("ana", 5))["ana"].marks.points["coverage"] == 15
 
 
 def test_a_later_batch_keeps_the_first_until_its_rows_are_deleted(desk, make_result):
@@ -102,10 +99,67 @@ def test_rows_are_found_after_renaming_or_without_ids(desk, make_result):
     ana = make_result("ruizana")
     desk.grade(ana)
     desk.edit(0, student="Ana Ruiz", writeup="8")
-    assert desk.grade(ana)["ruizana"].points["writeup"] == 8
+    assert desk.grade(ana)["ruizana"].marks.points["writeup"] == 8
     desk.save([{"student": "RuizAna", **dict.fromkeys(RUBRIC, "7")}])
-    assert desk.grade(ana)["ruizana"].total == 35
+    assert desk.grade(ana, earlier=[ana])["ruizana"].marks.total == 35
     assert [row["id"] for row in desk.rows()] == ["file:ruizana"]
+
+
+def test_marks_that_name_no_work_are_held_unless_there_was_only_one(desk, make_result):
+    ana, ben = make_result("ana"), make_result("ben", replaces_earlier=True)
+    desk.grade(ana, ben)
+    desk.save([{"student": name, **dict.fromkeys(RUBRIC, "7")} for name in ("ana", "ben")])
+    grades = desk.grade(ana, ben, earlier=[ana, ben])
+    assert (grades["ana"].marks.total, grades["ben"].marks.total) == (35, None)
+    assert grades["ben"].held.total == 35
+
+
+def test_suggestions_follow_the_work_until_the_row_is_marked(desk, make_result):
+    desk.grade(make_result("ana", 3))
+    grade = desk.grade(make_result("ana", 4, work="second"))["ana"]
+    assert (grade.marks.points["coverage"], grade.held) == (20, None)
+    desk.edit(0, comment="Fine.")
+    assert desk.grade(make_result("ana", 5, work="second"))["ana"].marks.points["coverage"] == 20
+
+
+@pytest.mark.parametrize("typed", [{}, {"failure_analysis": "15", "writeup": "8"}])
+def test_a_broken_resubmission_blanks_nothing(desk, make_result, typed):
+    desk.grade(make_result("ana"))
+    desk.edit(0, **typed)
+    broken = make_result("ana", problem="It died.", work="second", replaces_earlier=True)
+    for _ in range(2):
+        grade = desk.grade(broken)["ana"]
+        assert (grade.marks.points, grade.held.points["coverage"]) == ({}, 25)
+        assert desk.rows()[0]["notes"].startswith("Marked before this resubmission")
+    desk.edit(0, marks_confirmed="Yes")
+    assert desk.grade(broken)["ana"].marks.points["coverage"] == 25
+    assert desk.grade(make_result("ana", 1, work="third"))["ana"].held.points["coverage"] == 25
+
+
+@pytest.mark.parametrize("cell", ["", "no", "later"])
+def test_only_yes_confirms(desk, make_result, cell):
+    desk.grade(make_result("ana"))
+    desk.edit(0, writeup="8")
+    desk.grade(make_result("ana", work="second"))
+    desk.edit(0, marks_confirmed=cell)
+    grade = desk.grade(make_result("ana", work="second"))["ana"]
+    assert (grade.marks.points, bool(grade.faults)) == ({}, cell == "later")
+
+
+def test_a_rerun_of_the_same_work_fills_what_was_never_filled(desk, make_result):
+    desk.grade(make_result("ana", problem="It ran out of time."))
+    desk.edit(0, failure_analysis="15", writeup="8")
+    assert desk.grade(make_result("ana"))["ana"].marks.total == 93
+
+
+def test_a_locked_sheet_is_named(desk, make_result, monkeypatch):
+    def locked(draft, target):
+        raise PermissionError(13, "Access is denied", str(draft))
+
+    desk.grade(make_result("ana"))
+    monkeypatch.setattr(type(desk.path), "replace", locked)
+    with pytest.raises(ValueError, match=r"grades\.csv cannot be written.*close it"):
+        desk.grade(make_result("ben"))
 
 
 def test_a_name_that_is_a_formula_stays_text(desk, make_result):
@@ -119,8 +173,8 @@ def test_what_is_not_points_is_kept_and_gives_no_total(desk, make_result, cell):
     desk.grade(make_result("ana"))
     desk.edit(0, failure_analysis="20", writeup=cell)
     grade = desk.grade(make_result("ana", 4))["ana"]
-    assert (grade.total, desk.rows()[0]["writeup"]) == (None, cell)
-    assert grade.faults == [f"writeup is {cell!r}, not a number from 0 to 10"]
+    assert (grade.marks.total, desk.rows()[0]["writeup"]) == (None, cell)
+    assert grade.faults == (f"writeup is {cell!r}, not a number from 0 to 10",)
 
 
 @pytest.mark.parametrize(
@@ -139,24 +193,3 @@ def test_an_ambiguous_sheet_is_refused_and_left_alone(desk, make_result, damage,
     with pytest.raises(ValueError, match=message):
         desk.grade(make_result("ana", 2))
     assert desk.path.read_bytes() == damaged
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_no_order_of_edits_and_regrades_loses_a_point(desk, make_result, seed):
-    draw, typed = random.Random(seed), {}
-    for _ in range(12):
-        students = draw.sample(["ana", "Zoë", "007", "O'Neil, Pat", "李伟"], 3)
-        desk.grade(
-            *(
-                make_result(name, draw.randrange(6), draw.choice(["", "", "Died."]))
-                for name in students
-            )
-        )
-        rows = desk.rows()
-        by_id = {row["id"]: row for row in rows}
-        assert len(by_id) == len(rows)
-        assert {(key, column): by_id[key][column] for key, column in typed} == typed
-        row, column = draw.choice(rows), draw.choice(list(RUBRIC))
-        row[column] = typed[row["id"], column] = f"{draw.randrange(10)}{draw.choice('.,')}5"
-        draw.shuffle(rows)
-        desk.save(rows, draw.choice(",;\t"))

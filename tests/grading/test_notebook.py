@@ -1,15 +1,10 @@
 import json
-from pathlib import Path
 
 import pytest
 
 from evidencedesk.grading import _notebook
 from evidencedesk.grading._limits import NeedsReview
-from evidencedesk.grading._notebook import Cell, find_prose, read_cells
-
-
-def prose(*sources):
-    return find_prose([Cell(1, text.startswith(">>>"), text) for text in sources])
+from evidencedesk.grading._notebook import Cell, read_cells, split_at_answers
 
 
 @pytest.mark.parametrize(
@@ -24,47 +19,16 @@ def prose(*sources):
     ],
 )
 def test_a_heading_survives_editing(heading):
-    assert prose(heading + "Short records fail.")["failure_analysis"] == "Short records fail."
-
-
-@pytest.mark.parametrize("name", ["6.3_assignment", "6.3_assignment_example"])
-def test_the_courses_own_text_is_no_part_of_an_answer(name):
-    found = find_prose(read_cells(Path(__file__).parents[2] / "notebooks" / f"{name}.ipynb"))
-    answers = [text for place, text in found.items() if place != "other"]
-    assert len(answers) == (4 if "example" in name else 0)
-    assert not any("## " in text for text in answers)
-
-
-def test_an_answer_keeps_its_first_words_emphasis():
-    assert prose("### Your answer: write-up\n**Scope.** None.") == {"writeup": "**Scope.** None."}
-
-
-def test_an_answer_runs_on_to_the_next_section_and_no_text_is_lost():
-    found = prose(
-        "# Title",
-        "### Your answer: failure analysis\nOne.\n## My own heading\nTwo.",
-        ">>> code",
-        "### Group 2\nThree.",
-        "## 5. Scope\nThe question.",
-        "### Your answer: writeup\n*Write here.*",
-    )
-    assert found == {
-        "failure_analysis": "One.\n## My own heading\nTwo.\n\n### Group 2\nThree.",
-        "other": "# Title\n\n## 5. Scope\nThe question.",
-    }
-
-
-def test_copied_cells_are_joined_without_repeats():
-    heading = "### Your answer: coverage\n"
-    found = prose(heading + "Write here", heading + "One.", heading + "One.", heading + "Two.")
-    assert found == {"coverage": "One.\n\nTwo."}
+    criterion, text = split_at_answers(heading + "Short records fail.")[-1]
+    assert criterion == "failure_analysis"
+    assert text.endswith("Short records fail.")
 
 
 def test_a_notebook_needs_neither_ids_nor_metadata(tmp_path):
     cells = [{"cell_type": "raw", "source": "“Hi”"}, {"cell_type": "code", "source": ["a\n", "b"]}]
     path = tmp_path / "hw.ipynb"
     path.write_text(json.dumps({"cells": cells}, ensure_ascii=False), encoding="utf-8-sig")
-    assert read_cells(path) == [Cell(1, False, "“Hi”"), Cell(2, True, "a\nb")]
+    assert read_cells(path) == [Cell(1, "raw", "“Hi”"), Cell(2, "code", "a\nb")]
 
 
 @pytest.mark.parametrize(

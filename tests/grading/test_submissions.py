@@ -67,6 +67,19 @@ LAYOUTS = {
             "canvas:103": ("ohben", ["text.html"]),
         },
     ),
+    "anonymous canvas": (
+        [
+            "anon_aB3x9_9001_hw.ipynb",
+            "anon_aB3x9_9002_notes.ipynb",
+            "LATE_anon_12345_9003_hw.ipynb",
+            "anon_Zq7Kp_text.html",
+        ],
+        {
+            "canvas-anonymous:aB3x9": ("anon_aB3x9", ["hw.ipynb", "notes.ipynb"]),
+            "canvas-anonymous:12345": ("anon_12345", ["hw.ipynb"]),
+            "canvas-anonymous:Zq7Kp": ("anon_Zq7Kp", ["text.html"]),
+        },
+    ),
     "dates that look like canvas": (
         ["ana_2026_10_hw.ipynb", "ben_2026_11_hw.ipynb", "hw_6_3_cy.ipynb", "hw_6_3_di.ipynb"],
         {

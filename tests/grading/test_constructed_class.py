@@ -1,0 +1,80 @@
+"""The constructed class of twelve, graded once with real kernels."""
+
+import runpy
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from evidencedesk.grading import Limits, grade_class
+from evidencedesk.grading._points import SUGGESTED
+
+CLASS = SimpleNamespace(
+    **runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "constructed_class.py"))
+)
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("constructed")
+    gradebook = CLASS.write_class(folder / "class")
+    options = {"canvas": gradebook, "assignment": "Eval set"}
+    grade_class(folder / "class", folder / "out", Limits(), print, **options)
+    return folder / "out"
+
+
+def page(out, name, kind="students"):
+    return next(out.glob(f"{kind}/{name.replace('-', '')}-*.html"))
+
+
+def test_the_suggestions_rank_the_class_and_the_courses_tasks_get_none(out, read_rows):
+    rows = {row["student"]: row for row in read_rows(out / "grades.csv")}
+    points = {name: [row[column] for column in SUGGESTED] for name, row in rows.items()}
+    totals = [{sum(map(int, points[name])) for name in group} for group in CLASS.RANKING]
+    ranked = [total for (total,) in totals]
+    assert ranked == sorted(set(ranked), reverse=True)
+    assert (ranked[0], ranked[-1] < 35) == (70, True)
+    for status, names in (("flagged", CLASS.FLAGGED), ("needs_review", CLASS.BROKEN)):
+        assert {name for name, row in rows.items() if row["status"] == status} == set(names)
+        assert all(points[name] == ["", "", ""] for name in names)
+    assert "worked example" in rows["example-reworded"]["notes"]
+    assert "Cell" not in rows["example-unchanged"]["notes"]
+
+
+def test_the_pages_hold_the_work_and_what_was_measured(out):
+    def text(*where):
+        return page(out, *where).read_text(encoding="utf-8")
+
+    loose = text("loose-scorer")
+    assert "±5: not as stated" in loose
+    assert loose.index("FileNotFoundError") < loose.index("Saved output") < loose.index("365 days")
+    assert "a karst catchment" in loose
+    assert "Real sieves give weights" in text("partner-fragile-scorer")
+    assert ">no-edge-case</a>" in text("partner-fragile-scorer")
+    assert "no-edge-case" not in text("partner-fragile-scorer", "feedback")
+    assert "Same cases" not in text("sound-picker")
+
+
+def test_in_a_browser_a_page_draws_everything_and_asks_for_nothing(out):
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium, args=["--no-sandbox"])
+        tab, asked = browser.new_page(), []
+        tab.on("request", lambda request: asked.append(request.url))
+        tab.goto((out / "review.html").as_uri())
+        tab.get_by_role("link", name="sound-echo").click()
+        widths = tab.eval_on_selector_all("main img", "all => all.map(one => one.naturalWidth)")
+        assert len(widths) >= 2
+        assert all(widths)
+        assert tab.locator("main math").count() == 5
+        assert tab.locator("main h2", has_text="Group 2").is_visible()
+        tab.get_by_role("link", name="Writeup").click()
+        box = tab.get_by_text("Every echo is one clean pulse").bounding_box()
+        assert 0 < box["y"] < tab.viewport_size["height"]
+        tab.get_by_role("link", name="Next").click()
+        assert tab.title() == "sound-picker"
+        assert {url.partition(":")[0] for url in asked} <= {"file", "data"}
+        browser.close()

@@ -1,0 +1,128 @@
+"""Telling the course's own text and tasks from a student's."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from evidencedesk.grading._course_work import find_answers, find_borrowing, ready_made
+from evidencedesk.grading._notebook import Cell, read_cells
+from evidencedesk.grading._rendering import Renderer
+from evidencedesk.grading._results import Check, Result
+from evidencedesk.grading._similarity import same_cases
+
+NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
+USUAL = {"snr": 15, "distance_km": 20, "f0": 5, "noise_color": 1, "magnitude": 2, "fs": 100}
+
+
+def texts(*sources):
+    return [Cell(number, "markdown", source) for number, source in enumerate(sources, 1)]
+
+
+def disguised(task):
+    """As the audit gives them, after every name, reason and seed has been changed."""
+    return [
+        {
+            "reason": "my own words",
+            "params": {
+                f"p{n}": str(v) for n, (k, v) in enumerate(case.params.items()) if k != "seed"
+            }
+            | {"seed": "1"},
+        }
+        for case in task.cases
+    ]
+
+
+def test_the_starter_is_dimmed_and_holds_no_answer():
+    cells = read_cells(NOTEBOOKS / "6.3_assignment.ipynb")
+    answers, own_text = find_answers(cells)
+    assert ([answer.written for answer in answers.values()], own_text) == ([False] * 4, [])
+    assert all('data-from="starter"' in Renderer({}, "").cell(cell).html for cell in cells)
+
+
+def test_the_released_notebooks_text_is_still_known():
+    starter = "In half a page: what does the score show, how sure is it, and what did you not test?"
+    example = (
+        "One draw could be luck, so I redraw every case 100 times, for my agent "
+        "and for the reference."
+    )
+    html = Renderer({}, "").cell(*texts(f"{starter}\n\nMine.\n\n{example}")).html
+    assert html.replace("\n", "") == (
+        f'<div data-from="starter"><p>{starter}</p></div><p>Mine.</p>'
+        f'<div data-from="example"><p>{example}</p></div>'
+    )
+
+
+def test_an_answer_runs_on_under_other_headings():
+    answers, own_text = find_answers(
+        texts(
+            "Before any heading.",
+            "### Your answer: failure analysis\n\n*Write here.*",
+            "## Group 1\nShort records.",
+            "### Your answer: writeup\n*Write here.*",
+        )
+    )
+    assert {name: (one.cell, one.written) for name, one in answers.items()} == {
+        "failure_analysis": (2, True),
+        "writeup": (4, False),
+    }
+    assert own_text == [1, 3]
+
+
+def test_every_ready_made_task_is_flagged_under_other_names_words_and_seeds():
+    tasks = [(name, task) for name, task in ready_made() if len(task.cases) >= 10]
+    assert len({name for name, _ in tasks}) >= 7
+    for name, task in tasks:
+        flag, _ = find_borrowing(disguised(task), "__main__")
+        assert flag.endswith(f"ready-made task {name}."), name
+
+
+def test_trimming_padding_or_a_new_usual_value_hides_nothing():
+    from evidencedesk.tasks import p_arrival
+
+    cases = disguised(p_arrival.make_task(99))
+    own = [{"reason": f"mine {n}", "params": {"a": f"{n}.25", "b": "77"}} for n in range(30)]
+    louder = json.loads(json.dumps(cases).replace('"15.0"', '"16"'))
+    assert all(find_borrowing(some, "")[0] for some in (cases[:9], cases + own[:6], louder))
+    flag, remark = find_borrowing(cases + own, "")
+    assert (flag, "12 of its 42 cases" in remark) == ("", True)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_own_cases_from_the_same_generator_are_not_flagged(seed):
+    """Round numbers, one changed at a time from the example's usual values: the hardest kind."""
+    draw = random.Random(seed)
+    choices = {
+        "snr": [0, 2, 3, 5, 10, 20, 30, 50, 100],
+        "distance_km": [5, 10, 30, 50, 80, 100],
+        "f0": [1, 2, 3, 8, 10, 12],
+        "noise_color": [0, 2],
+        "magnitude": [-1, 0, 1, 3, 4],
+    }
+    changes = [{name: value} for name, values in choices.items() for value in values]
+    for _ in range(20):
+        cases = [{"reason": "mine", "params": USUAL | one} for one in draw.sample(changes, 12)]
+        assert find_borrowing(cases, "__main__")[0] == ""
+
+
+def test_the_same_cases_are_found_by_input_or_by_settings():
+    def result(key, inputs, sizes):
+        cases = [
+            {"input_fingerprint": given, "params": {key: str(size), "seed": key}}
+            for given, size in zip(inputs, sizes, strict=True)
+        ]
+        return Result(id=key, student=key, check=Check(measured={"cases": cases}))
+
+    results = [
+        result("ana", "abcd", [1.5, 2.5, 3.5, 4.5]),
+        result("ben", "abcx", [5, 6, 7, 8]),
+        result("cy", "efgh", [1.5, 2.5, 3.5, 4.5]),
+        result("di", "aijk", [1.5, 9, 10, 11]),
+    ]
+    found = same_cases(results)
+    assert found["ana"] == {
+        "3 of the 4 different inputs": ["ben"],
+        "4 of the 4 different settings (the seeds aside)": ["cy"],
+    }
+    assert set(found) == {"ana", "ben", "cy"}

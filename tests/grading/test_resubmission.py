@@ -1,0 +1,114 @@
+"""A mark belongs to the work that it was given for, from the download to every export."""
+
+import json
+import random
+import zipfile
+from itertools import count
+
+import pytest
+
+from evidencedesk.grading import Limits, _gradescope, grade_class
+from evidencedesk.grading._points import RUBRIC
+
+STUDENTS = ("ana", "Zoë", "007")
+GRADEBOOK = "Student,ID,SIS Login ID,Section,Evals (9)\n" + "".join(
+    f"{name},{n},{name},A,\n" for n, name in enumerate(STUDENTS)
+)
+WORKSHEET = "Identifier,Username,Grade,Maximum Grade,Feedback comments\n" + "".join(
+    f"Participant {n},{name},,100,\n" for n, name in enumerate(STUDENTS)
+)
+
+
+@pytest.fixture
+def books(tmp_path):
+    (tmp_path / "canvas.csv").write_text(GRADEBOOK, encoding="utf-8")
+    (tmp_path / "moodle.csv").write_text(WORKSHEET, encoding="utf-8")
+    return {"canvas": tmp_path / "canvas.csv", "moodle": tmp_path / "moodle.csv"}
+
+
+def test_a_zero_for_a_blank_starter_is_not_exported_for_the_full_work(
+    tmp_path, cli, write_notebook, runs, read_rows, save_rows, books
+):
+    path, out = tmp_path / "class" / "ana.ipynb", tmp_path / "out"
+
+    def grade(*options, **typed):
+        if typed:
+            save_rows(out / "grades.csv", [read_rows(out / "grades.csv")[0] | typed])
+        ran = cli("grade", path.parent, "--out", out, *options)
+        return ran, [row["Evals (9)"] for row in read_rows(out / "canvas.csv")]
+
+    write_notebook(path, "blank")
+    grade("--canvas", books["canvas"])
+    assert grade(**dict.fromkeys(RUBRIC, "0"))[1] == ["0"]
+    write_notebook(path, "5")
+    for _ in range(2):
+        ran, exported = grade()
+        assert exported == []
+        assert "ana was marked before this resubmission" in ran.err
+        assert "0 fully marked, 1 to confirm" in ran.out
+    page = next(out.glob("students/*")).read_text(encoding="utf-8")
+    assert "Marked before this resubmission" in page
+    assert "For earlier work" in page
+    ran, exported = grade(**dict.fromkeys(RUBRIC, "9"), marks_confirmed="yes")
+    assert (exported, ran.err) == (["45"], "")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_sequence_loses_what_was_typed_or_exports_it_for_other_work(
+    tmp_path, write_notebook, runs, read_rows, save_rows, books, monkeypatch, seed
+):
+    """The instructor's spreadsheet may stay open over a regrade, and be saved after it."""
+    monkeypatch.setattr(_gradescope, "_course_files", dict)
+    draw, serial = random.Random(seed), count(1)
+    folder, out = tmp_path / "class", tmp_path / "out"
+    sheet, separator = out / "grades.csv", ","
+    work, typed, valid_for = {}, {}, {}
+
+    def submit(name):
+        work[name] = f"{draw.choice('345x')} version {next(serial)}"
+        write_notebook(folder / f"{name}.ipynb", work[name])
+
+    def regrade(**options):
+        grade_class(folder, out, Limits(), lambda warning: None, **options)
+        rows = {row["student"]: row for row in read_rows(sheet, separator)}
+        assert {key: rows[key[0]][key[1]] for key in typed} == typed
+        canvas = {row["Student"]: row["Evals (9)"] for row in read_rows(out / "canvas.csv")}
+        moodle = {row["Username"]: row for row in read_rows(out / "moodle.csv")}
+        with zipfile.ZipFile(out / "autograder.zip") as archive:
+            zipped = archive.read("marks.json").decode()
+        for name, given_for in valid_for.items():
+            comment, valid = typed[name, "comment"], given_for == work[name]
+            results = next(out.glob(f"gradescope/{name}-*/*")).read_text(encoding="utf-8")
+            feedback = next(out.glob(f"feedback/{name}-*")).read_text(encoding="utf-8")
+            texts = (results, feedback, zipped, moodle.get(name, {}).get("Feedback comments", ""))
+            assert [comment in text for text in texts] == [valid] * 4
+            total = sum(float(typed[name, column].replace(",", ".")) for column in RUBRIC)
+            scores = [canvas.get(name), moodle.get(name, {}).get("Grade")]
+            assert scores == [f"{total:g}" if valid else None] * 2
+            assert json.loads(results).get("score") == (total if valid else None)
+        return dict(work)
+
+    for name in STUDENTS:
+        submit(name)
+    on_the_pages = regrade(**books, gradescope=True)
+    for _ in range(14):
+        for name in draw.sample(STUDENTS, draw.randrange(2)):
+            submit(name)
+        rows, seen = read_rows(sheet, separator), on_the_pages
+        if draw.random() < 0.3:
+            regrade()
+        row = draw.choice(rows)
+        name, held = row["student"], row["marks_confirmed"] == "no"
+        if draw.random() < 0.7:
+            # Suggestions that are left standing are accepted, and count as typed.
+            for column in RUBRIC:
+                if not row[column] or draw.random() < 0.3:
+                    row[column] = f"{draw.randrange(10)}{draw.choice('.,')}5"
+            row["comment"] = f"Comment {next(serial)}."
+            typed |= {(name, column): row[column] for column in (*RUBRIC, "comment")}
+            valid_for[name] = None if held else seen[name]
+        if held and name in valid_for and draw.random() < 0.7:
+            row["marks_confirmed"], valid_for[name] = "yes", seen[name]
+        draw.shuffle(rows)
+        save_rows(sheet, rows, separator := draw.choice(",;\t"))
+        on_the_pages = regrade(**(books if draw.random() < 0.3 else {}))
