@@ -1,5 +1,4 @@
-import sys
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +8,7 @@ from evidencedesk.cli._groups import with_groups
 from evidencedesk.cli._loading import load_agent
 from evidencedesk.cli._model import ModelFlags
 from evidencedesk.cli._output import JsonFlag, print_json, print_table, require_writable, say, warn
+from evidencedesk.cli._running import RunFlags
 
 app = Typer(help="Ask questions of documents, score the answers, and measure a threshold.")
 
@@ -82,6 +82,7 @@ def _is_path(text: str) -> bool:
 @with_groups
 def evaluate(
     llm: ModelFlags,
+    running: RunFlags,
     source: Source = None,
     cases: Cases = None,
     agent: Annotated[
@@ -105,22 +106,13 @@ def evaluate(
     min_margin: MinMargin = _MIN_MARGIN,
     strategy: Strategy = None,
     embeddings: Embeddings = None,
-    trials: Annotated[int, Option(min=1, help="Attempts at each case.")] = 1,
-    concurrency: Annotated[int, Option(min=1, help="Attempts at once.")] = 1,
-    timeout: Annotated[float | None, Option(help="Stop an attempt after these seconds.")] = None,
-    journal: Annotated[Path | None, Option(help="Keep each trial here, and resume.")] = None,
-    trust_journal: Annotated[
-        bool, Option("--trust-journal", help="Resume although the agent seems to have changed.")
-    ] = False,
-    name: Annotated[str | None, Option(help="What reports and tables call this run.")] = None,
-    out: Annotated[Path | None, Option(help="Save the run, for compare, gate, report.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Score retrieval, abstention, citations and answers on labelled questions."""
     from evidencedesk.evals import Scoring, Settings, evaluate_source
     from evidencedesk.harness import require_score
 
-    require_writable(out, source, cases, journal)
+    require_writable(out := running.out, source, cases, running.journal)
     if out and out.is_file() and out.suffix.lower() != ".json":
         raise ValueError(f"{out} exists and may be a document or cases. Write to a .json file.")
     thresholds = (min_score, min_margin) != (_MIN_SCORE, _MIN_MARGIN)
@@ -134,13 +126,9 @@ def evaluate(
     settings = Settings(source, min_margin, strategy, embeddings, k or 3, min_score, llm.client())
     checked = agent is not None if support is None else support
     scoring = Scoring(cases, k, checked, support_model, llm.judge_client(judge_model))
-    running = {
-        **{"trials": trials, "concurrency": concurrency, "timeout": timeout},
-        **{"journal": journal, "trust_journal": trust_journal, "name": name},
-    }
-    with redirect_stdout(sys.stderr):  # The agent's prints must not spoil --json.
+    with running.arguments() as arguments:
         function = load_agent(agent) if agent else None
-        run, tables = evaluate_source(settings, scoring, function, running, warn)
+        run, tables = evaluate_source(settings, scoring, function, arguments, warn)
     if out:
         run.save(out)
     if as_json:

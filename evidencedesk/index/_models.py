@@ -54,6 +54,11 @@ class EmbeddingModel:
             raise ValueError(f"Cannot load the embedding model {source}: {error}") from None
         self.weight = weight
         self.name = f"lexical + {weight:g} {Path(source).name}"
+        self._source = source
+
+    def __reduce__(self) -> tuple[type["EmbeddingModel"], tuple[StrPath, float]]:
+        """A timeout sends the assistant to another process, where the model is loaded again."""
+        return type(self), (self._source, self.weight)
 
     def embed(self, texts: Sequence[str]) -> Array:
         """A unit vector for each text. One at a time, so that none depends on its neighbours."""
