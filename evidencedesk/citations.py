@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol, Self, TypeVar
 
@@ -189,8 +189,10 @@ class RagCase(BaseModel):
     def _completed(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        if isinstance(given.get("expected_doc_ids"), str):
-            given = given | {"expected_doc_ids": [given["expected_doc_ids"]]}
+        lists = ("expected_doc_ids", "tags")
+        given = given | {
+            key: [given[key]] for key in lists if isinstance(given.get(key), str | int)
+        }
         if given.get("expected_doc_ids") or given.get("answer") not in (None, ""):
             return {"answerable": True} | given
         if "question" in given and "answerable" not in given:
@@ -215,7 +217,9 @@ class RagCase(BaseModel):
 def load_rag_cases(path: StrPath, doc_ids: Iterable[str] | None = None) -> list[RagCase]:
     """Read labelled questions, one a line. With `doc_ids`, a case may expect no other document."""
     known = None if doc_ids is None else set(doc_ids)
-    return read_cases(path, lambda value, where: validated(RagCase, value, where), known, {})
+    lines = ((f"{path}, line {line}", value) for line, value in read_json_lines(path))
+    cases = ((where, validated(RagCase, value, where)) for where, value in lines)
+    return checked_cases(cases, known, {}, str(path))
 
 
 class _Labelled(Protocol):
@@ -226,16 +230,6 @@ class _Labelled(Protocol):
 
 
 C = TypeVar("C", bound=_Labelled)
-
-
-def read_cases(
-    path: StrPath,
-    parse: Callable[[Any, str], C],
-    doc_ids: Collection[str] | None,
-    seen: dict[str, str],
-) -> list[C]:
-    lines = ((f"{path}, line {line}", value) for line, value in read_json_lines(path))
-    return checked_cases(((at, parse(x, at)) for at, x in lines), doc_ids, seen, str(path))
 
 
 def checked_cases(

@@ -15,8 +15,7 @@ from evidencedesk._common.validation import validated
 from evidencedesk.chunking import Chunk, Document, chunk_documents, read_folder
 from evidencedesk.citations import Id, Text
 from evidencedesk.evals._cases import BeirCase, EvalCase, SquadCase
-from evidencedesk.evals._dataset import Dataset
-from evidencedesk.evals._questions import read_questions
+from evidencedesk.evals._dataset import Dataset, read_questions
 
 _QRELS_COLUMNS = ("query_id", "corpus_id", "score")
 

@@ -13,8 +13,8 @@ from evidencedesk.evals._assistant import Assistant
 from evidencedesk.evals._calibration import Calibration, calibrate
 from evidencedesk.evals._clients import CaseModel
 from evidencedesk.evals._collections import Collection, load_collection
-from evidencedesk.evals._dataset import KIT, Dataset
-from evidencedesk.evals._questions import CASE_FILES, read_questions
+from evidencedesk.evals._dataset import KIT, Dataset, read_questions
+from evidencedesk.evals._questions import CASE_FILES
 from evidencedesk.evals._suite import run_assistant, scripted_model
 from evidencedesk.evals._tables import tables
 from evidencedesk.evals._task import RagTask, rag_task

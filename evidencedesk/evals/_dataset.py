@@ -1,7 +1,7 @@
 """A named, versioned set of cases, whose files cannot change unnoticed."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 
 from evidencedesk._common.files import StrPath, read_json, write_json
 from evidencedesk._common.validation import validated
-from evidencedesk.citations import RagCase, read_cases
 from evidencedesk.evals._cases import EvalCase, harness_case
+from evidencedesk.evals._questions import cases_in_file
 from evidencedesk.harness import dataset_fingerprint
 
 KIT = Path(__file__).resolve().parents[1]
@@ -88,13 +88,13 @@ def load_dataset(manifest: StrPath, doc_ids: Iterable[str] | None = None) -> Dat
                 f"{listed.version} of {listed.name} was recorded. Restore the file, or bump the "
                 "version with write_manifest and save a new baseline."
             )
-        cases += read_cases(file, parse_rag if entry.format == "rag" else parse_eval, known, seen)
+        cases += cases_in_file(file, known, seen)
     return Dataset.from_cases(listed.name, listed.version, cases)
 
 
-def parse_rag(value: Any, where: str) -> EvalCase:
-    return EvalCase.from_rag(validated(RagCase, value, where))
-
-
-def parse_eval(value: Any, where: str) -> EvalCase:
-    return validated(EvalCase, value, where)
+def read_questions(file: StrPath, doc_ids: Collection[str] | None) -> Dataset:
+    """A manifest, or one file of cases."""
+    path = Path(file)
+    if path.suffix.lower() == ".json":
+        return load_dataset(path, doc_ids)
+    return Dataset.from_cases(path.stem, 1, cases_in_file(path, doc_ids, {}))

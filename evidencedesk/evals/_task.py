@@ -11,8 +11,8 @@ from evidencedesk._common.files import StrPath
 from evidencedesk.citations import RagCase
 from evidencedesk.evals._cases import EvalCase, harness_case
 from evidencedesk.evals._collections import Collection
-from evidencedesk.evals._dataset import Dataset
-from evidencedesk.evals._questions import questions_from, read_questions
+from evidencedesk.evals._dataset import Dataset, read_questions
+from evidencedesk.evals._questions import cases_in_list
 from evidencedesk.evals._references import SHORT_WORDS, Rater, needs_judge
 from evidencedesk.evals._scoring import SPEC, RagScorer, SupportCheck
 from evidencedesk.evals._summary import SUITE_METRICS, Grades, confusion, measures
@@ -95,4 +95,6 @@ def _dataset(cases: Questions) -> Dataset:
         return cases.dataset
     if isinstance(cases, str | PathLike):
         return read_questions(cases, None)
-    return cases if isinstance(cases, Dataset) else questions_from(cases)
+    if isinstance(cases, Dataset):
+        return cases
+    return Dataset.from_cases("questions", 1, cases_in_list(cases))

@@ -111,7 +111,7 @@ def test_ask_without_a_server_says_so_in_one_line(cli, dead_url):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("qa.jsonl", lines({"question": ASKED, "truth": "four pounds"})),
+        ("qa.jsonl", lines({"question": ASKED, "truth": "four pounds", "asked_by": "a rider"})),
         ("qa.jsonl", lines({"Query": ASKED, "answers": ["£4", "four pounds"], "doc_id": "bell"})),
         ("qa.csv", f"Question;Answer;Answerable\r\n{ASKED};£4 | four pounds;\r\nTandems?;;no\r\n"),
     ],
@@ -122,6 +122,11 @@ def test_a_case_may_be_only_a_question_and_its_answer(cli, name, text):
     assert (metrics["answer_correct"], metrics["pass_rate"]) == (1, 1)
     Path(name).write_text(text.replace("four", "five"), encoding="utf-8")
     assert results(cli, "docs", "--cases", name)["metrics"]["answer_correct"] == 0
+
+
+def test_a_misspelt_field_is_not_passed_over(cli):
+    Path("qa.jsonl").write_text(lines({"question": ASKED, "answer": "4", "expected_doc_id": "x"}))
+    assert "mean 'expected_doc_ids'?" in cli("rag", "eval", "docs", "--cases", "qa.jsonl").err
 
 
 def test_an_empty_answer_is_not_taken_for_unanswerable(cli):
