@@ -16,6 +16,7 @@ ORDER = (
     "6.3_assignment_example",
     "7.1_datasets_and_deterministic_tests",
     "7.2_rubrics_and_release_gates",
+    "7.3_right_and_supported",
 )
 MANUAL = "manual"
 _IN_MANUAL = (".md", ".png")

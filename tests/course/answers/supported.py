@@ -1,0 +1,53 @@
+import re
+
+from evidencedesk import evals
+
+retriever = evals.build_retriever(evals.KIT / "corpus")
+NOTEBOOK = {"re": re, "retriever": retriever}
+
+
+def found(text, pattern=r"\d+\.\d+|\d+"):
+    return re.findall(pattern, text)
+
+
+def first_sentence(min_score):
+    agent = evals.rag_agent(
+        evals.build_retriever(evals.KIT / "corpus", min_score=min_score), None, 0
+    )
+
+    def ask(question):
+        result = agent(question)
+        return result | {"answer": result["answer"] and re.split("[.।] ", result["answer"])[0]}
+
+    return ask
+
+
+RIGHT = {
+    "numbers_supported": [lambda a, p: all(float(n) in map(float, found(p)) for n in found(a))],
+    "corrected_by_hand": [0.64, "64%", "0,64", 64],
+    "better_ask": [],
+}
+
+WRONG = {
+    "numbers_supported": [
+        (lambda a, p: all(n in p for n in found(a)), "only a part of 60"),
+        (lambda a, p: any(n in found(p) for n in found(a)), "all must be there"),
+        (lambda a, p: set(found(a, r"\d+")) <= set(found(p, r"\d+")), "is one number"),
+        (lambda a, p: set(found(a, r"\d[\d.]*")) <= set(found(p, r"\d[\d.]*")), "full stop"),
+        (lambda a, p: found(a), "True or False"),
+    ],
+    "corrected_by_hand": [
+        (0.6, "checker's own rate"),
+        ("54%", "only the accepted"),
+        (23 / 40, "labels alone"),
+        (640, "from 0 to 1"),
+        (0.7, "each group"),
+    ],
+    "better_ask": [
+        (first_sentence(0), "Abstain when"),
+        (first_sentence(0.3), "Choose the sentence"),
+        (lambda question: {"answer": None}, "too many"),
+        (evals.rag_agent(retriever), "more than one sentence"),
+        (lambda question: "30 days", "not a dict"),
+    ],
+}
