@@ -4,7 +4,7 @@
     MLGEO_DATA=... python benchmarks/rag_answers.py live [N]     # OLMo 2 on N XQuAD questions
 
 `live` runs `evidencedesk rag eval --agent` on `ask` below. It keeps the sample, a journal and the
-run in build/rag_answers, and the same command resumes.
+run in build/rag_answers, and the same command resumes. Any flags after N go to `rag eval`.
 """
 
 import json
@@ -42,21 +42,20 @@ def ask(question):
     return {"answer": reply.text.strip(), "passages": [passage], "cited": [best.passage_id]}
 
 
-def live(count):
+def live(count, flags):
     """One question from each of `count` random paragraphs, so that the cases are independent."""
-    cases = load_collection(XQUAD).dataset.cases
-    random.Random(0).shuffle(cases)
-    sample = list({case.doc_ids[0]: case for case in cases}.values())
-    sample = random.Random(0).sample(sample, count)
+    xquad, rng = json.loads(XQUAD.read_text(encoding="utf-8")), random.Random(0)
+    paragraphs = [one for article in xquad["data"] for one in article["paragraphs"]]
+    chosen = rng.sample(range(len(paragraphs)), count)
+    for number, paragraph in enumerate(paragraphs):
+        paragraph["qas"] = [rng.choice(paragraph["qas"])] if number in chosen else []
     FOLDER.mkdir(parents=True, exist_ok=True)
-    (FOLDER / "xquad.jsonl").write_text(
-        "\n".join(case.model_dump_json() for case in sample), "utf-8"
-    )
+    (FOLDER / "xquad.json").write_text(json.dumps(xquad), encoding="utf-8")
     cli.main(
         [
-            *("rag", "eval", "--cases", str(FOLDER / "xquad.jsonl"), "--agent", f"{__file__}:ask"),
+            *("rag", "eval", str(FOLDER / "xquad.json"), "--agent", f"{__file__}:ask"),
             *("--timeout", "900", "--journal", str(FOLDER / "journal.jsonl"), "--name", MODEL),
-            *("--out", str(FOLDER / "run.json")),
+            *("--out", str(FOLDER / "run.json"), *flags),
         ]
     )
 
@@ -85,6 +84,6 @@ if __name__ == "__main__":
     if not os.environ.get("MLGEO_DATA"):
         print("Skipped: set MLGEO_DATA to the folder that holds questions/.")
     elif sys.argv[1:2] == ["live"]:
-        live(int(sys.argv[2]) if sys.argv[2:] else 32)
+        live(int(sys.argv[2]) if sys.argv[2:] else 32, sys.argv[3:])
     else:
         the_check()
