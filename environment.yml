@@ -28,6 +28,7 @@ dependencies:
   - regex>=2024.5
   - rich>=13
   - scipy>=1.14
+  - snowballstemmer>=2.2
   - tqdm>=4.66
   - typer>=0.16
   - zstandard>=0.22

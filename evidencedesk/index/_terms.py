@@ -4,7 +4,7 @@ import threading
 import unicodedata
 
 import regex
-import Stemmer
+import snowballstemmer
 
 STEM_MARK = "="
 LONGEST_WORD = 64
@@ -68,7 +68,7 @@ def question_words(question: str) -> list[str]:
 def stem(word: str) -> str:
     """The English stem, marked so that it cannot be taken for a gram."""
     if not hasattr(_local, "stemmer"):
-        _local.stemmer = Stemmer.Stemmer("english", 0)  # A stemmer is not thread-safe.
+        _local.stemmer = snowballstemmer.stemmer("english")  # A stemmer is not thread-safe.
     return STEM_MARK + str(_local.stemmer.stemWord(word))
 
 

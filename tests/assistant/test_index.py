@@ -1,6 +1,7 @@
 import math
 import os
 import random
+import sys
 import unicodedata
 from collections import Counter
 
@@ -131,6 +132,8 @@ def ndcg(source, model=None):
 def embeddings():
     if not os.environ.get("MLGEO_TEST_EMBEDDINGS"):
         pytest.skip("downloads a model: set MLGEO_TEST_EMBEDDINGS=1")
+    if sys.version_info >= (3, 15):
+        pytest.importorskip("onnxruntime")
     return EmbeddingModel()
 
 

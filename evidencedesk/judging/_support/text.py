@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 import regex
-import Stemmer
+import snowballstemmer
 
 from evidencedesk.judging._support import figures, languages
 
@@ -100,7 +100,7 @@ def _key_and_kind(token: regex.Match[str], folded: str, text: str) -> tuple[str,
 def stem(word: str) -> str:
     word = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", word)))
     # A stemmer for each call, since one cannot be shared between threads.
-    return str(Stemmer.Stemmer("english", 0).stemWord(word))
+    return str(snowballstemmer.stemmer("english").stemWord(word))
 
 
 def is_syllabic(word: Word) -> bool:
