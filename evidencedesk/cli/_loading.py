@@ -27,14 +27,14 @@ def file_in(reference: str) -> Path:
 def load_task(reference: str) -> "Task":
     from evidencedesk.harness import Task
 
-    task = _load(reference, "task")
+    task = load_name(reference, "task")
     if not isinstance(task, Task):
         raise ValueError(f"{reference} is a {type(task).__name__}, not a Task.")
     return task
 
 
 def load_agent(reference: str, default: str = "agent") -> Any:
-    agent = _load(reference, default)
+    agent = load_name(reference, default)
     if not callable(agent):
         raise ValueError(f"{reference} is a {type(agent).__name__}, not a function.")
     return agent
@@ -52,7 +52,7 @@ def _split(reference: str, default: str) -> tuple[str, str]:
     return (source, name) if source and name.isidentifier() else (reference, default)
 
 
-def _load(reference: str, default: str) -> Any:
+def load_name(reference: str, default: str) -> Any:
     source, name = _split(reference, default)
     module = _module(source)
     if not hasattr(module, name):

@@ -10,6 +10,14 @@ from evidencedesk.llm._messages import Client, LLMRequest, LLMResponse, ToolCall
 from evidencedesk.llm._recording_file import RecordingFile
 
 
+def recorded_name(client: object) -> str | None:
+    """A client's own settings are not in the request, so they go with the model's name."""
+    if not hasattr(client, "model"):
+        return None
+    settings = client.settings if isinstance(client, ChatClient) else {}
+    return " ".join([str(client.model), *(f"{k}={v}" for k, v in sorted(settings.items()))])
+
+
 class Recorder:
     """A client that passes each request to `client`, and adds it and the reply to a file.
 
@@ -34,11 +42,8 @@ class Recorder:
         return traced_reply(name, request, lambda: self._answer(request))
 
     def _answer(self, request: LLMRequest) -> LLMResponse:
-        # A client's own settings are not in the request, so they go with the model's name.
-        settings = self.client.settings if isinstance(self.client, ChatClient) else {}
-        suffix = "".join(f" {name}={value}" for name, value in sorted(settings.items()))
-        name = getattr(self, "model", None) and self.model + suffix
-        if self.reuse and (kept := self._file.reply(request, name)):
+        name = recorded_name(self.client)
+        if self.reuse and (kept := self._file.reply(request, [str(name)])):
             return kept
         try:
             response = self.client.complete(request)
@@ -58,9 +63,9 @@ class Replay:
     """
 
     def __init__(self, path: StrPath, model: str | None = None) -> None:
-        self._file, self._chosen = RecordingFile(path), model
-        held = self._file.models()
-        if model is not None and not self._file.models(model):
+        self._file = RecordingFile(path)
+        held, self._models = self._file.models(), self._file.models(model)
+        if model is not None and not self._models:
             raise ValueError(
                 f"{path} holds no reply from {model}. It has: {', '.join(held) or 'none'}."
             )
@@ -71,7 +76,7 @@ class Replay:
         return traced_reply(self.model, request, lambda: self._answer(request))
 
     def _answer(self, request: LLMRequest) -> LLMResponse:
-        if response := self._file.reply(request, self._chosen):
+        if response := self._file.reply(request, self._models):
             return response
         raise ModelUnavailable(
             f"{self._file.path.name} holds no reply for this prompt and these settings. "

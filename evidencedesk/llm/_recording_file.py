@@ -7,7 +7,7 @@ once, and after that as its hash. Format 1 is the same with everything in full, 
 import json
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -36,7 +36,7 @@ class RecordingFile:
         self.path = Path(path).absolute()
         self._replies: dict[str, dict[str, list[LLMResponse]]] = defaultdict(dict)
         self._served_as: dict[str, set[str]] = defaultdict(set)
-        self._without_tools: set[str | None] = set()
+        self._without_tools: set[str | None] = set()  # None: a client with no name.
         self._written: set[str] = set()
         if missing_ok and not self.path.exists():
             return
@@ -71,16 +71,16 @@ class RecordingFile:
     def digest(self, model: str | None) -> str:
         return _hash([_plain(self._replies[name]) for name in self.models(model)])
 
-    def reply(self, request: LLMRequest, model: str | None) -> LLMResponse | None:
-        key, models = _key(_plain(request)), self.models(model)
-        answered = [name for name in models if key in self._replies[name]]
+    def reply(self, request: LLMRequest, models: Sequence[str]) -> LLMResponse | None:
+        key = _key(_plain(request))
+        answered = [name for name in models if key in self._replies.get(name, ())]
         if len(answered) > 1:
             raise ModelUnavailable(
                 f"{self.path.name} holds replies to this prompt from {' and '.join(answered)}. "
-                "Choose one: Replay(path, model=NAME)."
+                "Choose one, with Replay(path, model=NAME) or --model NAME."
             )
         if not answered:
-            if request.tools and self._without_tools.intersection([model, *models]):
+            if request.tools and self._without_tools.intersection([None, *models]):
                 raise ToolCallsUnsupported("The recorded model had no native tool calls.")
             return None
         replies = self._replies[answered[0]][key]

@@ -45,7 +45,7 @@ def tool_agent(
     examples: Sequence[Example] = (),
     as_prompt: Callable[[Any], str] | None = None,
     max_tokens: int = 512,
-    temperature: float = 0.0,
+    temperature: float | None = 0.0,
     max_result_characters: int = 2000,
     native: bool | None = None,
 ) -> Callable[..., LLMResponse]:
@@ -86,7 +86,7 @@ def tool_agent(
                     raise
                 raise LimitReached(f"the context was full after {step} steps. {error}") from None
             if _unfinished(reply, spec):
-                raise LimitReached(f"a reply was cut off at max_tokens={max_tokens}")
+                raise LimitReached("a reply was cut off at the token limit, max_tokens")
             if not reply.tool_calls:
                 return reply
             results = [run_call(call, offered, max_result_characters) for call in reply.tool_calls]

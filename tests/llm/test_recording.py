@@ -168,3 +168,10 @@ def test_a_call_is_one_step_however_many_clients_wrap_it(model_server, echo_task
     assert (step.name, step.output, step.tokens) == ("olmo2", "hello", (7, 3))
     assert runs[1].rows[0].trace == (step,)
     assert evaluate(task, model_agent(Counting(), task.spec)).tokens == (7, 3)
+
+
+def test_reuse_keeps_apart_one_model_under_two_settings(model_server, path):
+    for settings in {"reasoning_effort": "low"}, {}, {}:
+        client = ChatClient("olmo2:1b", model_server.url, settings=settings)
+        Recorder(client, path, reuse=True).complete(ask())
+    assert len(model_server.chats) == 2
