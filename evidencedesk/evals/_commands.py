@@ -26,6 +26,11 @@ from evidencedesk.tools import default_registry
 
 Warn = Callable[[str], None]
 
+_SHAPE = (
+    '{"answer": "text, or None to abstain", '
+    '"passages": [{"id": "...", "doc_id": "...", "text": "..."}], "cited": ["id"]}'
+)
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -88,9 +93,10 @@ def evaluate_source(
         task = _task(settings, scoring, _load_for_agent(settings, scoring.cases, warn), True, warn)
         run = evaluate(task, agent, isolate=True, **running)
     if errors := [row for row in run.rows if not row.checks]:
-        warn(
-            f"{len(errors):,} trials could not be scored, and count as failures. {errors[0].detail}"
-        )
+        first, count = errors[0], f"{len(errors):,} of {len(run.rows):,} trials"
+        warn(f"{count} could not be scored, and count as failures. {first.case}: {first.detail}")
+    if any(row.outcome == "malformed" for row in errors):
+        warn(f"The agent must return {_SHAPE}.")
     return run, tables(task, run)
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from evidencedesk._common.files import StrPath, read_json, write_json
 from evidencedesk._common.validation import validated
 from evidencedesk.evals._cases import EvalCase, harness_case
-from evidencedesk.evals._questions import cases_in_file
+from evidencedesk.evals._questions import cases_in_file, cases_in_list
 from evidencedesk.harness import dataset_fingerprint
 
 KIT = Path(__file__).resolve().parents[1]
@@ -95,6 +95,14 @@ def load_dataset(manifest: StrPath, doc_ids: Iterable[str] | None = None) -> Dat
 def read_questions(file: StrPath, doc_ids: Collection[str] | None) -> Dataset:
     """A manifest, or one file of cases."""
     path = Path(file)
-    if path.suffix.lower() == ".json":
-        return load_dataset(path, doc_ids)
-    return Dataset.from_cases(path.stem, 1, cases_in_file(path, doc_ids, {}))
+    if path.suffix.lower() != ".json":
+        return Dataset.from_cases(path.stem, 1, cases_in_file(path, doc_ids, {}))
+    content = read_json(path)
+    if isinstance(content, list):
+        return Dataset.from_cases(path.stem, 1, cases_in_list(content, doc_ids, str(path)))
+    if isinstance(content, dict) and "data" in content and "files" not in content:
+        raise ValueError(
+            f"{path} is in SQuAD's layout, with documents of its own. Give it as the source, "
+            "or read it with load_collection."
+        )
+    return load_dataset(path, doc_ids)

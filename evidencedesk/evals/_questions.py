@@ -38,9 +38,11 @@ def cases_in_file(
     return checked_cases(_numbered(records, len(seen) + 1), doc_ids, seen, str(path))
 
 
-def cases_in_list(cases: Iterable[EvalCase | RagCase | Mapping[str, Any]]) -> list[EvalCase]:
-    records = ((f"case {n}", case) for n, case in enumerate(cases, start=1))
-    return checked_cases(_numbered(records, 1), None, {}, "The list")
+def cases_in_list(
+    cases: Iterable[Any], doc_ids: Collection[str] | None = None, source: str = "The list"
+) -> list[EvalCase]:
+    records = ((f"{source}, case {n}", case) for n, case in enumerate(cases, start=1))
+    return checked_cases(_numbered(records, 1), doc_ids, {}, source)
 
 
 def _numbered(records: Iterable[tuple[str, Any]], first: int) -> Iterator[tuple[str, EvalCase]]:

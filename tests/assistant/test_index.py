@@ -122,6 +122,18 @@ def test_ndcg_on_public_questions(shared_data, name, target):
     assert ndcg(shared_data / "questions" / name) >= target
 
 
+def test_ndcg_on_questions_of_a_paragraph(shared_data):
+    """A query's first relevant abstract must find the others. It is 0.30 if repeats are ignored."""
+    found = evals.load_collection(shared_data / "questions" / "cranfield")
+    retriever, texts = Retriever(found.chunks), {doc.id: doc.text for doc in found.documents}
+    scores = []
+    for first, *others in (case.doc_ids for case in found.dataset.cases):
+        if others and texts[first]:
+            ranked = [hit.doc_id for hit in retriever._without(first).rank(texts[first], 10)]
+            scores.append(evals.ranking_scores(ranked, dict.fromkeys(others, 1))["ndcg"])
+    assert sum(scores) / len(scores) >= 0.345
+
+
 def ndcg(source, model=None):
     found = evals.load_collection(source)
     retriever = Retriever(found.chunks, model=model)

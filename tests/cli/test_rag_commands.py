@@ -78,6 +78,8 @@ def test_the_gate_passes_the_default_and_refuses_the_lenient_setting(cli):
         (["eval", "cases.jsonl"], "not a SQuAD-layout"),
         (["eval", "--cases", "cases.jsonl"], "line 1: unknown document 'bell'"),
         (["eval", "squad.json", "--out", "squad.json"], "also an input"),
+        (["eval", "docs", "--cases", "squad.json"], "Give it as the source"),
+        (["eval", "--agent", "x.py:ask", "--min-score", "0.1"], "Leave them out with --agent"),
         (["ask", "docs"], "the question in quotes"),
         (["calibrate", "beir"], "there are none"),
         (["calibrate", "--false-answer-rate", "5"], "5% is 0.05"),
@@ -113,6 +115,7 @@ def test_ask_without_a_server_says_so_in_one_line(cli, dead_url):
     [
         ("qa.jsonl", lines({"question": ASKED, "truth": "four pounds", "asked_by": "a rider"})),
         ("qa.jsonl", lines({"Query": ASKED, "answers": ["£4", "four pounds"], "doc_id": "bell"})),
+        ("qa.json", lines([{"question": ASKED, "answer": "four pounds"}])),
         ("qa.csv", f"Question;Answer;Answerable\r\n{ASKED};£4 | four pounds;\r\nTandems?;;no\r\n"),
     ],
 )
