@@ -48,6 +48,13 @@ class _Search:
     def whole(self) -> bool:
         return self.slots[0].schema.get("type") == "integer"
 
+    @property
+    def only_rounding(self) -> bool:
+        """Whether the error is tiny, or the default of `math.isclose` or `numpy.isclose`."""
+        share = self.passes / (self.size or 1)
+        default = any(math.isclose(share, rtol, rel_tol=0.02) for rtol in (1e-9, 1e-5))
+        return default or (share <= 2e-5 and self.passes < 1e-3)
+
     def next_error(self) -> float | None:
         scale = self.size or 1.0
         if not self.passes:
@@ -134,12 +141,12 @@ def _compare(
         return AllowedError(field, None, None, "any error", _in_words(own), field not in own)
 
     errors = [float(f"{search.passes:.3g}") for search in found]
-    exact = all(search.passes <= 2e-5 * (search.size or 1) for search in found)
+    exact = all(search.only_rounding for search in found)
     if not own and (len(fields) == 1 or not exact):
         own = {name: value for name, value in stated.items() if set(words(name)) <= _FILLER}
-    in_text = {
-        f"{n} in the text": float(n.replace(",", ".")) for n in _NUMBER.findall(audited.task.text)
-    }
+    worded = [value for value in audited.task.tolerances.values() if isinstance(value, str | list)]
+    written = _NUMBER.findall(f"{audited.task.text} {worded}")
+    in_text = {f"{n} in the text": float(n.replace(",", ".")) for n in written}
     candidates = own or ({} if exact else stated | in_text)
     matches = [[name for name, n in candidates.items() if _states(n, search)] for search in found]
 

@@ -41,15 +41,21 @@ def check_mutants(audited: AuditedTask, mutants: list[Mutant]) -> Finding:
         one for some in scored.values() for one in _uncaught_in_field(audited, some, fields)
     ]
     by_case = _grouped(mutants, lambda mutant: mutant.case)
-    lax = [case for case, some in by_case.items() if not any(mutant.caught for mutant in some)]
-    if lax and not any(one.certain for one in uncaught):
-        uncaught.append(Uncaught(f"No wrong answer fails {_ids(audited, lax)}."))
+    never_failed = [
+        case for case, some in by_case.items() if not any(mutant.caught for mutant in some)
+    ]
+    if never_failed and not any(one.certain for one in uncaught):
+        uncaught.append(Uncaught(f"No wrong answer fails {_ids(audited, never_failed)}."))
 
     failures = [one.text for one in uncaught if one.certain]
-    spared = [name for name in fields if name not in scored and "[]" not in name]
+    commentary = [name for name in fields if name not in scored and "[]" not in name]
     success = (
         f"Wrong answers fail in {listed(scored or fields, most=8) or 'the schema itself'}."
-        + (f" Taken as commentary, so not required: {listed(spared)}." if scored and spared else "")
+        + (
+            f" Taken as commentary, so not required: {listed(commentary)}."
+            if scored and commentary
+            else ""
+        )
     )
     advice = (
         "Compare every field with the truth, in both directions, within a tolerance smaller than "
@@ -70,8 +76,10 @@ def _uncaught_in_field(
 ) -> Iterator[Uncaught]:
     name = mutants[0].slot.field
     mutants = [mutant for mutant in mutants if mutant.rule is not Rule.IF_NOTHING_ELSE] or mutants
-    alert = {mutant.case for mutant in mutants if mutant.caught}
-    if not alert and any(p.rule not in (Rule.UNLESS_IRRELEVANT, Rule.USUALLY) for p in mutants):
+    caught_in = {mutant.case for mutant in mutants if mutant.caught}
+    if not caught_in and any(
+        one.rule not in (Rule.UNLESS_IRRELEVANT, Rule.USUALLY) for one in mutants
+    ):
         mistakes = listed((mutant.mistake for mutant in mutants), most=2)
         yield Uncaught(f"The scorer never fails a wrong {name} ({mistakes}).")
         return
@@ -86,11 +94,11 @@ def _uncaught_in_field(
         if rule is Rule.LABEL or not missed:
             continue
         if rule is Rule.ALWAYS:
-            if cases & alert or not _one_field_separates(
-                cases, alert, _states(audited, name, extras=True)
+            if cases & caught_in or not _one_field_separates(
+                cases, caught_in, _states(audited, name, extras=True)
             ):
                 yield Uncaught(text)
-            elif not _hold_placeholder(missed, [p for p in mutants if p.case in alert]):
+            elif not _hold_placeholder(missed, [one for one in mutants if one.case in caught_in]):
                 yield Uncaught(text, certain=False)
         elif len(missed) < len(tries):
             continue
@@ -100,7 +108,7 @@ def _uncaught_in_field(
             watched = {
                 other: state
                 for other, state in states.items()
-                if any(p.caught and p.case in cases for p in fields.get(other, []))
+                if any(one.caught and one.case in cases for one in fields.get(other, []))
             }
             if not _one_field_separates(cases, set(audited.passable) - cases, watched):
                 yield Uncaught(text)
@@ -117,7 +125,7 @@ def _uncaught_label_swaps(audited: AuditedTask, mutants: list[Mutant]) -> Iterat
         (mutant for mutant in mutants if not _is_abstention(mutant.options[0])),
         lambda mutant: (repr(mutant.slot.value), repr(mutant.options[0])),
     )
-    allowed = {swap for swap, tries in swaps.items() if not any(p.caught for p in tries)}
+    allowed = {swap for swap, tries in swaps.items() if not any(one.caught for one in tries)}
     rank = {repr(label): place for place, label in enumerate(order)}
     neighbours = {(a, b) for a, b in swaps if abs(rank.get(a, -9) - rank.get(b, 999)) == 1}
     if allowed == neighbours and len(allowed) < len(swaps) and len(order) > 2:
@@ -130,7 +138,7 @@ def _uncaught_label_swaps(audited: AuditedTask, mutants: list[Mutant]) -> Iterat
             continue
         for swap in (swap for swap in own if swap in allowed):
             tries = swaps[swap]
-            if not all(swap[1] in repr(audited.cases[p.case].extras) for p in tries):
+            if not all(swap[1] in repr(audited.cases[one.case].extras) for one in tries):
                 text = f"The scorer always passes {slot.field} {tries[0].mistake}."
                 yield Uncaught(text, certain=False)
 

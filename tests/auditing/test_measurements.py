@@ -82,6 +82,7 @@ def test_the_measured_error_is_the_one_in_the_scorer(seed):
         (lambda d, _: d / 20, {"depth_m": 0.01}, "", "FAIL", "±5% of the truth"),
         (lambda d, _: d**0.5 / 3, None, "", "warning", "±1.49 to ±4.83"),
         (lambda *_: 5, None, "Pass within 5 m.", "pass", "±5"),
+        (lambda *_: 0.5, {"depth_m": "0.5 m"}, "", "pass", "±0.5"),
         (lambda *_: 0.5, None, "Toleranz: 0,5 m.", "pass", "±0.5"),
         (lambda d, _: d / 20, None, "Pass within 5%.", "pass", "±5% of the truth"),
         (lambda d, t: d * t["rel"], {"rel": 0.05}, "", "pass", "±5% of the truth"),
@@ -118,6 +119,12 @@ def test_whole_numbers_are_measured_in_whole_steps(allowed, stated, status):
     found = audit(make_task(Day, lambda n: {"day": 40 * n}, scorer, tolerances={"day": stated}))
     assert found.measured["allowed"][0]["high"] == allowed
     assert finding(found, "tolerances").status == status
+
+
+def test_an_error_that_is_small_beside_the_truth_is_still_an_error():
+    scorer = lambda r, t, s: {"near": abs(r["depth_m"] - t["depth_m"]) <= 5}  # noqa: E731
+    found = audit(make_task(Depth, lambda n: {"depth_m": 4e6 + 900.0 * n}, scorer))
+    assert "±5 in depth_m, but the spec does not say so" in finding(found, "tolerances").message
 
 
 SOUND = depth_task(lambda _, t: t["depth_m"], {"depth_m": 0.5})
