@@ -11,6 +11,7 @@ import csv
 import json
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -94,8 +95,10 @@ def dev(folder, model):
         print(f"  threshold {threshold:.2f}: kappa {kappa:.3f}")
 
 
-def test(folder, model):
-    cases, labels = begin(folder, "test")
+def test(folder, model, rows=None):
+    shuffled = list(zip(*begin(folder, "test"), strict=True))
+    Random(0).shuffle(shuffled)
+    cases, labels = zip(*shuffled[:rows], strict=True)
     verdicts = [found.ok for found in check_all(cases, model)]
     found = agreement(labels, verdicts)
     print(
@@ -170,7 +173,9 @@ def main():
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--model", nargs="?", const=DEFAULT_ENTAILMENT)
     parser.add_argument("--cache", type=Path, default=Path("build/entailment.json"))
+    parser.add_argument("--rows", type=int, help="test on only this many rows, drawn at random")
     options = parser.parse_args()
+    parts["test"] = partial(test, rows=options.rows)
     if not os.environ.get("MLGEO_DATA"):
         sys.exit("Set MLGEO_DATA to the folder of public data.")
     model = None

@@ -13,7 +13,7 @@ from evidencedesk.judging._spellings import YES_NO, fold, number
 
 ONE_CRITERION = "rating"
 _HEADER = "one such as item,rater,CRITERION,... or item,criterion,RATER,RATER"
-_NOTES = {"", "note", "notes", "comment", "comments"}  # pandas leaves its index unheaded
+_NOTES = {"", "note", "notes", "comment", "comments", "remarks"}  # "" is pandas' index
 _SUMMARY = re.compile(r"\b(mean|average|avg|median|total|sum|majority|consensus)\b")
 _COUNTER = re.compile(r"_?\d+$|(^|_)[^\W\d_]$")  # the end of "rater 2" or "Rater B"
 
