@@ -120,6 +120,36 @@ def test_a_preview_of_a_series_spans_it():
     assert table["index"][-1] == 3652
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        np.array,
+        np.ma.masked_invalid,
+        pd.Series,
+        lambda values: pd.Series(values, dtype="Float64"),
+        lambda values: pd.DataFrame({"site": "a", "value": values}),
+        lambda values: [None if np.isnan(value) else float(value) for value in values],
+    ],
+)
+def test_a_preview_keeps_lone_spikes_beside_a_trend_a_gap_and_a_burst(form):
+    rng = np.random.default_rng(0)
+    values = np.linspace(0, 100, 20_000) + rng.normal(size=20_000)
+    values[:70] = np.nan
+    values[9000:9300:2] += 500
+    values[[1234, 15_001]] += 12, -12
+    table = preview(form(values))["$table"]
+    assert {1234, 15_001} <= set(table["index"])
+    assert len(table["index"]) == 400 + table["spikes"] < 420
+
+
+def test_the_last_bits_of_a_float_do_not_choose_a_previews_rows():
+    rng = np.random.default_rng(0)
+    flat, peaks = np.ones(9000), np.where(np.arange(9000) % 61 < 2, 9.0, 1.0)
+    for values in (flat, peaks, rng.standard_t(2, 9000)):
+        nudged = values * (1 + 1e-15 * rng.normal(size=9000))
+        assert preview(nudged)["$table"]["index"] == preview(values)["$table"]["index"]
+
+
 def test_a_timeout_keeps_the_steps_and_names_the_call_that_hung(echo_task):
     def agent(x):
         count_tokens(7, 2)

@@ -144,7 +144,10 @@ def _table(table: Mapping[str, Any], exact: bool) -> Block:
     rows = lay_out([dict(zip(columns, row, strict=True)) for row in cells], exact, _DEEPEST - 1)
     size = f"{table['rows']:,} rows"
     if kept < table["rows"]:
-        size += f", of which the run keeps {kept:,}, evenly spaced"
+        spikes = table.get("spikes", 0)
+        size += f", of which the run keeps {kept - spikes:,}, evenly spaced"
+        if spikes:
+            size += f", and {spikes:,} with a spike"
     if more := table.get("more_columns"):
         size += f"; {more:,} more columns are not kept"
     if len(charts) < len(columns) - 1 or not charts:
@@ -174,7 +177,7 @@ def _is_table(value: Any) -> bool:
     index, columns = value["index"], value["columns"]
     lists = [index, *columns.values()] if isinstance(columns, dict) else []
     same = all(isinstance(column, list) and len(column) == len(index) for column in lists)
-    counts = value["rows"], value.get("more_columns", 0)
+    counts = value["rows"], value.get("more_columns", 0), value.get("spikes", 0)
     return len(lists) > 1 and same and all(type(count) is int for count in counts)
 
 
