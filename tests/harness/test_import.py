@@ -261,3 +261,12 @@ def test_bad_input_is_named(saved, cli, tmp_path, name, content, flags, message)
     result = cli("import", saved(content, name), "--out", tmp_path / "run.json", *flags.split())
     assert (result.code, message in result.err) == (2, True), result.err
     assert not (tmp_path / "run.json").exists()
+
+
+def test_a_missing_token_count_is_not_silently_zero(saved):
+    def imported(last):
+        path = saved(f"id,ok,sent,got\na,1,10,2\nb,0,{last}\n", "results.csv")
+        return repr(import_run(path, case="id", score="ok", tokens=("sent", "got")))
+
+    assert "1 of 2 records lack a token count" in imported("3,")
+    assert "WARNING" not in imported("0,0")

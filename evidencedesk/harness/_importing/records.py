@@ -64,7 +64,7 @@ def read_records(records: Records, path: Path, names: FieldNames) -> Recorded:
         checks=list(names.score),
         dataset={"name": "imported cases", "version": 1},
         config={"agent": path.stem},
-        warnings=_warnings(cases, names),
+        warnings=_warnings(cases, names) + _token_warnings(list(flat.values()), names),
     )
 
 
@@ -212,6 +212,16 @@ def _one_case(
         notes: dict[str, str | float] = {names.score[-1]: note} if own else {}
         finished.append(replace(trial, given={**given, "params": shared}, notes=notes))
     return finished
+
+
+def _token_warnings(records: list[dict[str, Any]], names: FieldNames) -> list[str]:
+    empty = sum(any(_field(r, name) in (None, "") for name in names.tokens) for r in records)
+    if not empty:
+        return []
+    return [
+        f"{empty:,} of {len(records):,} records lack a token count. It was taken as 0, so the "
+        "totals of tokens may be too low."
+    ]
 
 
 def _warnings(cases: list[list[Sample]], names: FieldNames) -> list[str]:
