@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from IPython.core.formatters import DisplayFormatter
 
-from evidencedesk import Case, Run, Spec, Task, compare, evaluate, rank
+from evidencedesk import Case, Run, Spec, Task, compare, evaluate, rank, rescore
 from evidencedesk._common.pages import render
 from evidencedesk._common.preview import preview
 from evidencedesk.harness._views.blocks import lay_out
@@ -246,3 +246,29 @@ def test_three_runs_get_the_rank_table_and_a_column_each(versions, cli, tmp_path
     assert facets(page)[0]["change"] == ["broken", "fixed"]
     assert "v1" in rank(versions).to_html()
     assert cli("compare", *paths[:2], "--out", paths[1]).code == 2
+
+
+def test_every_view_draws_a_lone_spike_and_says_so():
+    series = pd.Series([77.5 if n == 1234 else 5.0 for n in range(5000)])
+    for text in views(evaluate(task_of(series), lambda given: "Lyon")):
+        assert "77.5" in text
+        assert "keeps 400, evenly spaced, and 1 with a spike" in text
+
+
+def test_wide_characters_keep_the_panels_in_line():
+    def shown(answer):
+        return repr(case_view(evaluate(task_of("Japan"), lambda given: answer), "c0"))
+
+    assert shown("東京都庁").replace("東京都庁", "abcdefgh") == shown("abcdefgh")
+
+
+def test_a_long_run_lists_its_first_failures_in_case_order():
+    lines = repr(evaluate(task_of(*range(40)), lambda given: "Lyon")).splitlines()
+    assert [line.split()[0] for line in lines[2:32]] == [f"c{n}" for n in range(30)]
+
+
+@pytest.mark.parametrize("path", ["run.json", Path("run.json")])
+def test_a_path_in_place_of_a_run_names_the_remedy(path):
+    for call in (lambda: rescore(path, task_of("France")), lambda: compare(path, path)):
+        with pytest.raises(ValueError, match=r"Run\.load"):
+            call()

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from evidencedesk._common.display import one_line
 from evidencedesk._common.files import StrPath, read_json, write_json
 from evidencedesk.harness._record.fingerprint import fingerprint
 from evidencedesk.harness._record.run import Record
@@ -73,6 +74,12 @@ def from_dict(cls: type[R], results: Any, source: object) -> R:
 
 
 def as_record(results: Record | Mapping[str, Any]) -> Record:
+    given: object = results
+    if isinstance(given, str | Path):
+        raise ValueError(
+            f"Expected a run, got the text or path {one_line(given)!r}. "
+            "To open a saved run, use Run.load(path)."
+        )
     return results if isinstance(results, Record) else from_dict(Record, results, "This")
 
 

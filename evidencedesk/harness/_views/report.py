@@ -13,7 +13,9 @@ _MOST_TABLE_ROWS = 30
 
 def table(run: Record) -> Table:
     cases = run._by_case
-    shown = list(cases) if len(cases) <= _MOST_TABLE_ROWS else run.failures[:_MOST_TABLE_ROWS]
+    shown = list(cases)
+    if len(cases) > _MOST_TABLE_ROWS:
+        shown = [case for case in cases if run._shares[case] < 1][:_MOST_TABLE_ROWS]
     notes = [accounts(run)]
     if len(shown) < len(cases):
         notes.append(f"Shown: {len(shown)} of {len(run.failures):,} failing cases.")

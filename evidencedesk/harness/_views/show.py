@@ -5,6 +5,8 @@ import textwrap
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from rich.cells import cell_len
+
 from evidencedesk._common.display import Table, inert, listed
 from evidencedesk._common.pages import render
 from evidencedesk.harness._record.run import Record
@@ -72,10 +74,10 @@ def _side_by_side(panels: Panels) -> list[str]:
         if len(narrow := _lines(block, _NARROW)) <= len(lines) + 3:
             lines = narrow
         lines = [title, *_indented(lines)]
-        width = max(map(len, lines)) + _GAP
-        if shelves and width + max(map(len, shelves[0])) <= _WIDTH:
+        width = max(map(cell_len, lines)) + _GAP  # A Chinese character fills two columns.
+        if shelves and width + max(map(cell_len, shelves[0])) <= _WIDTH:
             pairs = zip_longest(lines, shelves[0], fillvalue="")
-            shelves[0] = [(left.ljust(width) + right).rstrip() for left, right in pairs]
+            shelves[0] = [(a + " " * (width - cell_len(a)) + b).rstrip() for a, b in pairs]
         else:
             shelves.insert(0, lines)
     return [line for shelf in shelves for line in ["", *shelf]][1:]
