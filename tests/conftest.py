@@ -63,7 +63,8 @@ def model_server():
     """A scripted stand-in for Ollama on a loopback port. Set `.answer` to script a chat reply."""
 
     def chat(text, finish="stop", prompt_tokens=7, **message):
-        choice = {"message": {"content": text, **message}, "finish_reason": finish}
+        message = {"role": "assistant", "content": text, **message}
+        choice = {"message": message, "finish_reason": finish}
         usage = {"prompt_tokens": prompt_tokens, "completion_tokens": 3}
         return 200, {"model": "olmo2:1b", "choices": [choice], "usage": usage}
 

@@ -9,7 +9,7 @@ from evidencedesk.cli._output import require_writable, say
 def command(
     names: Annotated[
         list[str] | None,
-        typer.Argument(help="reviews (lesson 6.3), judge (lesson 7.2), or by default both."),
+        typer.Argument(help="reviews or tools (chapter 6.3), judge (7.2). By default, all."),
     ] = None,
     out: Annotated[Path, typer.Option(help="The folder for NAME.jsonl.")] = Path("recordings"),
 ) -> None:

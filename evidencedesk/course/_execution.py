@@ -53,6 +53,7 @@ def _for_lessons(environment: dict[str, str]) -> dict[str, str]:
     environment["TQDM_DISABLE"] = "1"  # On a slow computer, a progress bar would be in the page.
     if environment.get("MLGEO_LIVE_EVAL", "").strip() == "1":
         del environment["MLGEO_NETWORK_LOG"]
-    if station := environment.get("MLGEO_STATION"):  # The kernel starts in another folder.
-        environment["MLGEO_STATION"] = str(Path(station).expanduser().resolve())
+    for name in "MLGEO_STATION", "MLGEO_TAU_BENCH":
+        if given := environment.get(name):  # The kernel starts in another folder.
+            environment[name] = str(Path(given).expanduser().resolve())
     return environment

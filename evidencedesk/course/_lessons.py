@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 ORDER = (
     "6.3_build_an_eval_set",
+    "6.3_agents_with_tools",
     "6.3_limits_and_real_stations",
     "6.3_assignment",
     "6.3_assignment_example",

@@ -30,7 +30,7 @@ def nbval(path, folder):
     """Strict nbval's result, and what the network guard logged."""
     log = folder / "network.log"
     environment = offline_environment(log) | {"TQDM_DISABLE": "1"}  # A slow machine shows bars.
-    for name in ("MPLBACKEND", "MLGEO_LIVE_EVAL", "MLGEO_STATION"):
+    for name in ("MPLBACKEND", "MLGEO_LIVE_EVAL", "MLGEO_STATION", "MLGEO_TAU_BENCH"):
         environment.pop(name, None)
     copy = shutil.copy(path, folder / "lesson.ipynb")
     command = [sys.executable, "-m", "pytest", "-q", "--nbval", "--nbval-current-env", copy]

@@ -1,11 +1,12 @@
 """Files that a release wrote must open in every later one. Never regenerate these samples.
 
-All are constructed, except the recording: one real reply of OLMo 2. A new format gets a new folder.
+All are constructed, except the recordings: real replies of OLMo 2. A new format gets a new folder.
 """
 
 import csv
 import json
 import shutil
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,14 @@ from pydantic import BaseModel
 
 from evidencedesk import Case, Run, Spec, Task, compare, evaluate, gate, rescore
 from evidencedesk.evals import load_dataset
-from evidencedesk.llm import LLMRequest, Message, Replay
+from evidencedesk.llm import (
+    LLMRequest,
+    Message,
+    Replay,
+    ToolCall,
+    ToolCallsUnsupported,
+    ToolMessage,
+)
 from evidencedesk.steps import record_step
 
 
@@ -118,3 +126,32 @@ def test_grades_keep_the_instructors_points_and_the_findings(stored, cli):
     with (stored / "grades" / "grades.csv").open(encoding="utf-8-sig", newline="") as sheet:
         assert list(csv.reader(sheet))[1][1:7] == ["checked", "25", "21", "20", "15", "8"]
     assert "12 cases" in (stored / "grades" / "review.html").read_text(encoding="utf-8")
+
+
+def test_a_format_2_recording_replays_each_model_and_its_tool_calls():
+    path = Path(__file__).parent / "format_2" / "recording.jsonl"
+    refusal, *calls = map(json.loads, path.read_bytes().splitlines())
+    parts = {}
+
+    def in_full(part):
+        if isinstance(part, str):
+            return parts[part]
+        parts[sha256(json.dumps(part, sort_keys=True).encode()).hexdigest()[:16]] = part
+        return part
+
+    def message(part):
+        asked = [ToolCall(**call) for call in part.get("tool_calls", ())]
+        return ToolMessage(**part | {"tool_calls": asked})
+
+    said = []
+    for call in calls:
+        saved = call["request"]
+        whole = {name: in_full(saved[name]) for name in ("json_schema", "tools") if name in saved}
+        whole["messages"] = [message(in_full(part)) for part in saved["messages"]]
+        request = LLMRequest(**saved | whole)
+        reply = Replay(path, call["model"]).complete(request)
+        said.append([call.name for call in reply.tool_calls] or reply.text)
+    assert said[0] == '{"tool":"find_step","arguments":{}}'
+    assert said[3:5] == [["find_step"], ["fit_trend"]]
+    with pytest.raises(ToolCallsUnsupported):
+        Replay(path, refusal["model"]).complete(request)

@@ -1,0 +1,30 @@
+from evidencedesk import evaluate
+from evidencedesk.steps import called
+from evidencedesk.tasks import gnss, gnss_tools
+
+NOTEBOOK = {"evaluate": evaluate, "gnss_tools": gnss_tools, "task": gnss.task}
+
+
+def fits(trace):
+    return [step.name for step in trace if step.name.startswith("fit") and not step.error]
+
+
+RIGHT = {
+    "one_fit": [lambda trace: len(fits(trace)) == 1],
+    "trend_only": [5, "5", "five", "5 of 12", "5/12"],
+    "pass_two": [1 / 3, 0.33, "0,333", "1/3", "33%", "one in three"],
+}
+
+WRONG = {
+    "one_fit": [
+        (lambda trace: len(fits(trace)) <= 1, "No fit"),
+        (lambda trace: len(fits(trace)) >= 1, "two is not"),
+        (lambda trace: len(set(fits(trace))) == 1, "not the different names"),
+        (lambda trace: sum(step.name.startswith("fit") for step in trace) == 1, "`error`"),
+        (lambda trace: sum(step.kind == "tool" for step in trace) == 1, "only the two fits"),
+        (lambda trace: called(trace, "fit_trend"), "a fit too"),
+        (fits, "True or False"),
+    ],
+    "trend_only": [(12, "find_step"), (7, "earthquake"), (0, "whole"), (0.417, "rate"), (6, "Run")],
+    "pass_two": [(1, "pass@2"), ("2/3", "single"), (0.44, "twice"), (0, "pair"), (3, "0 to 1")],
+}
