@@ -18,7 +18,6 @@ SUGGESTED = ("spec_clarity", "coverage", "scorer_soundness")
 
 # A check weighs 1, or more where failing it spoils more of what the set measures.
 _WEIGHTS = {
-    "spec_text": 2,
     "tolerances": 2,
     "case_count": 3,
     "no_leaks": 5,
@@ -52,4 +51,6 @@ def suggest_points(findings: Sequence[Finding]) -> dict[str, int]:
         lost = sum(weights[check] for check in {f.check for f in own if costs_points(f)})
         if whole := sum(weights.values()):
             points[criterion] = RUBRIC[criterion] * (whole - lost) // whole
+    if any(finding.check == "spec_text" and costs_points(finding) for finding in findings):
+        points["spec_clarity"] = 0  # A schema alone tells an agent nothing of its task.
     return points

@@ -34,7 +34,7 @@ def test_the_suggestions_rank_the_class_and_the_courses_tasks_get_none(out, read
     totals = [{sum(map(int, points[name])) for name in group} for group in CLASS.RANKING]
     ranked = [total for (total,) in totals]
     assert ranked == sorted(set(ranked), reverse=True)
-    assert (ranked[0], ranked[-1] < 35) == (70, True)
+    assert (ranked[0], ranked[-1] < 20) == (70, True)
     for status, names in (("flagged", CLASS.FLAGGED), ("needs_review", CLASS.BROKEN)):
         assert {name for name, row in rows.items() if row["status"] == status} == set(names)
         assert all(points[name] == ["", "", ""] for name in names)
