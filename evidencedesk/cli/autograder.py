@@ -6,19 +6,12 @@ from typing import Annotated
 from typer import Option
 
 from evidencedesk.cli._output import say
+from evidencedesk.cli.grade import DataOption
 
 
 def command(
     out: Annotated[Path, Option(metavar="ZIP", help="Where it goes.")] = Path("autograder.zip"),
-    data: Annotated[
-        Path | None,
-        Option(
-            metavar="FOLDER",
-            exists=True,
-            file_okay=False,
-            help="Copy this folder's files beside every notebook.",
-        ),
-    ] = None,
+    data: DataOption = None,
 ) -> None:
     """Build a Gradescope autograder that suggests points for the assignment of chapter 6.3."""
     from evidencedesk.grading import Limits, write_autograder

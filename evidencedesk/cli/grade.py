@@ -10,6 +10,16 @@ from evidencedesk.cli._output import print_table, say, warn
 
 INTERRUPTED = 130
 
+DataOption = Annotated[
+    Path | None,
+    Option(
+        metavar="FOLDER",
+        exists=True,
+        file_okay=False,
+        help="Copy this folder's files beside every notebook.",
+    ),
+]
+
 
 def command(
     submissions: Annotated[
@@ -29,15 +39,7 @@ def command(
     jobs: Annotated[
         int | None, Option(metavar="N", min=1, help="Notebooks at a time. [default: one a core]")
     ] = None,
-    data: Annotated[
-        Path | None,
-        Option(
-            metavar="FOLDER",
-            exists=True,
-            file_okay=False,
-            help="Copy this folder's files beside every notebook.",
-        ),
-    ] = None,
+    data: DataOption = None,
     canvas: Annotated[
         Path | None,
         Option(metavar="CSV", help="Your Canvas gradebook. A filled-in copy goes to canvas.csv."),

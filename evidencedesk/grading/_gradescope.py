@@ -1,6 +1,7 @@
 """Gradescope's results.json, and the autograder through which alone Gradescope takes it."""
 
 import json
+import tomllib
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -9,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from evidencedesk._common.files import read_text
 from evidencedesk.course._lessons import shipped_folder
 from evidencedesk.grading._gradesheet import Grade
 from evidencedesk.grading._limits import Limits
@@ -55,11 +57,8 @@ def write_autograder(
     grades: Sequence[Grade] = (),
 ) -> None:
     """Zip the two scripts with this installation of the course, `data`, and the marks so far."""
-    from importlib.metadata import requires
-
     if path.suffix.lower() != ".zip" or path.is_dir():
         raise ValueError(f"Gradescope takes a zip file. Give a name that ends in .zip, not {path}.")
-    needs = [line for line in requires("evidencedesk") or () if "extra ==" not in line]
     marks = [
         {
             "fingerprints": [grade.result.work, grade.result.contents],
@@ -73,7 +72,7 @@ def write_autograder(
     texts = {
         # Read as text, so that a checkout with Windows line endings still gives working scripts.
         **{name: (here / name).read_text(encoding="utf-8") for name in SCRIPTS},
-        "requirements.txt": "\n".join(needs) + "\n",
+        "requirements.txt": "\n".join(_requirements()) + "\n",
         "limits.json": json.dumps(asdict(limits)),
         "marks.json": json.dumps(marks),
     }
@@ -85,6 +84,17 @@ def write_autograder(
             member.create_system = 3  # Unix, for which alone the mode below counts.
             member.external_attr = (0o100755 if name in SCRIPTS else 0o100644) << 16
             archive.writestr(member, content, zipfile.ZIP_DEFLATED, 1)
+
+
+def _requirements() -> list[str]:
+    """A clone's own list, since what its installation recorded may be older than its code."""
+    from importlib.metadata import requires
+
+    project = Path(__file__).parents[2] / "pyproject.toml"
+    declared = tomllib.loads(read_text(project)).get("project", {}) if project.exists() else {}
+    if declared.get("name") == "evidencedesk":
+        return list(declared["dependencies"])
+    return [line for line in requires("evidencedesk") or () if "extra ==" not in line]
 
 
 def _contents(files: Files) -> Iterator[tuple[str, str | bytes]]:

@@ -58,6 +58,7 @@ def test_it_suggests_points_and_always_has_a_score(
     results = autograde(archive, notebook)
     assert (results["score"], len(results["tests"])) == (70, 3)
     assert results["output"] == "Not marked yet: failure analysis, writeup."
+    assert "\nnh3>=" in (tmp_path / "autograder" / "source" / "requirements.txt").read_text()
     subprocess.run(["bash", "-n", tmp_path / "autograder" / "source" / "setup.sh"], check=True)
     for results, reason in [
         (autograde(archive, None), "No notebook was submitted"),
