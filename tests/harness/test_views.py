@@ -272,3 +272,15 @@ def test_a_path_in_place_of_a_run_names_the_remedy(path):
     for call in (lambda: rescore(path, task_of("France")), lambda: compare(path, path)):
         with pytest.raises(ValueError, match=r"Run\.load"):
             call()
+
+
+def test_a_table_in_a_step_does_not_hide_the_other_arguments():
+    def agent(given):
+        log = pd.Series(range(5000), name="celsius")
+        record_step("tool", "resample", {"log": log, "rule": "1h"}, log[::6])
+        return "Lyon"
+
+    for text in views(evaluate(task_of("France"), agent)):
+        assert '{"log": "<5,000 rows of celsius>", "rule": "1h"}' in text
+        assert "<834 rows of celsius>" in text
+        assert "$table" not in text

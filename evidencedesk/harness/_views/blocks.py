@@ -155,6 +155,13 @@ def _table(table: Mapping[str, Any], exact: bool) -> Block:
     return Stack([Fields(charts), remark(size + ".")])
 
 
+def table_in_words(value: dict[str, Any]) -> Any:
+    """A table's size and columns, for a line with no room to draw it. Other values stay."""
+    if len(value) == 1 and _is_table(value.get(TABLE)):
+        return f"<{value[TABLE]['rows']:,} rows of {', '.join(value[TABLE]['columns'])}>"
+    return value
+
+
 def _charts(columns: Mapping[str, Sequence[Any]], index: Sequence[Any]) -> list[tuple[str, Block]]:
     """Each numeric column against the first column, if that one rises as time does."""
     axis, *others = columns

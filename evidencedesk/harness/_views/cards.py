@@ -21,6 +21,7 @@ from evidencedesk.harness._views.blocks import (
     lay_out,
     number_text,
     remark,
+    table_in_words,
 )
 
 Panels = dict[str, Block]
@@ -176,7 +177,9 @@ def _gist(value: Any, exact: bool, width: int = _GIST) -> str:
         return one_line(f"{earlier}{value[-1]['role']}: {value[-1]['content'] or ''}", _GIST)
     if not isinstance(value, str):
         digits = float if exact else lambda number: float(number_text(float(number), exact))
-        value = json.dumps(json.loads(json.dumps(value), parse_float=digits), ensure_ascii=False)
+        value = json.loads(json.dumps(value), parse_float=digits, object_hook=table_in_words)
+        if not isinstance(value, str):
+            value = json.dumps(value, ensure_ascii=False)
     return one_line(value, width)
 
 

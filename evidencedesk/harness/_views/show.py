@@ -5,8 +5,6 @@ import textwrap
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from rich.cells import cell_len
-
 from evidencedesk._common.display import Table, inert, listed
 from evidencedesk._common.pages import render
 from evidencedesk.harness._record.run import Record
@@ -68,6 +66,8 @@ def display(view: CaseView) -> None:
 
 def _side_by_side(panels: Panels) -> list[str]:
     """Panels share a line where they fit. The last ones, from the truth on, are placed first."""
+    from rich.cells import cell_len
+
     shelves: list[list[str]] = []
     for title, block in reversed(panels.items()):
         lines = _lines(block, _WIDTH - 2)
