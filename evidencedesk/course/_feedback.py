@@ -1,13 +1,12 @@
 """What a lesson says to its student: about an answer, and about a figure that has changed."""
 
-from textwrap import dedent, fill
+from textwrap import dedent
 from typing import Any
 
 from evidencedesk._common.display import inert, one_line
 from evidencedesk.course._exercises import Exercise, Mistake, Unanswered, registered
 
 DIFFERS = "Note: this run differs from the text"
-_WIDTH = 96
 
 
 def expect(holds: object, claim: str) -> None:
@@ -22,20 +21,20 @@ def expect(holds: object, claim: str) -> None:
 def check(exercise: str, answer: Any = None) -> None:
     """Check the answer to an exercise, and print a hint, the likely mistake, or "Right"."""
     if found := _find(exercise):
-        print(fill(inert(_verdict(found, answer, exercise)), _WIDTH))
+        print(inert(_verdict(found, answer, exercise)))
 
 
 def solution(exercise: str) -> None:
     """Print the worked solution to an exercise, with code to copy into a cell."""
     if found := _find(exercise):
-        print(fill(found.explanation, _WIDTH), dedent(found.code).strip(), sep="\n\n")
+        print(found.explanation, dedent(found.code).strip(), sep="\n\n")
 
 
 def _find(name: str) -> Exercise | None:
     exercises = registered()
     if isinstance(name, str) and name in exercises:
         return exercises[name]
-    print(fill(f"Give an exercise's name first, in quotes: {', '.join(exercises)}.", _WIDTH))
+    print(f"Give an exercise's name first, in quotes: {', '.join(exercises)}.")
     return None
 
 

@@ -29,7 +29,7 @@ class Size(BaseModel, extra="forbid"):
 def _size_scorer(scorer: Any) -> str:
     def passes(result: Any, truth: float | None, tolerance: float = 2) -> bool:
         spec = Spec("size", 1, "Report size_mm.", Size, {"size_mm": tolerance})
-        given = f"the answer {result!r} with the truth {truth}"
+        given = f"{result!r}, when the true size is {truth}"
         checks = call(scorer, result, {"size_mm": truth}, spec, on=given)
         verdicts = list(checks.values()) if isinstance(checks, dict) else [checks]
         named = verdicts and all(verdict in (True, False) for verdict in verdicts)
