@@ -34,6 +34,7 @@ __all__ = [
 ]
 
 MIN_MARGIN = 0.05
+"""The default lead that the best document needs over the next, or the guard abstains."""
 REFUSAL = "I cannot answer that from the documents."
 
 _REASONS = {
@@ -59,6 +60,7 @@ class CitationCheck:
 
     @property
     def ok(self) -> bool:
+        """Whether every cited id names a chunk that was shown."""
         return not self.outside and not self.invented
 
 
@@ -99,6 +101,7 @@ class GuardedAnswer:
 
     @property
     def abstained(self) -> bool:
+        """Whether the assistant declined to answer."""
         return self.reason != "ok"
 
 
@@ -211,6 +214,7 @@ class RagCase(BaseModel):
 
     @property
     def doc_ids(self) -> list[str]:
+        """The ids of the expected documents."""
         return self.expected_doc_ids
 
 

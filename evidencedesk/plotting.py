@@ -12,7 +12,9 @@ __all__ = ["BLUE", "GREEN", "GREY", "ORANGE", "PURPLE", "RED", "plot_rates", "us
 
 # Okabe and Ito's palette. Data is grey, truth is black, and agents take the colours in order.
 ORANGE, BLUE, GREEN, RED, PURPLE = "#E69F00", "#0072B2", "#009E73", "#D55E00", "#CC79A7"
+"""One of the lessons' colours for agents, as a hex code."""
 GREY = "#9AA0A6"
+"""The lessons' colour for data, as a hex code."""
 
 
 def use_style() -> None:

@@ -16,6 +16,7 @@ from evidencedesk.results import Answer
 __all__ = ["MIN_SCORE", "RecordedReplies", "Retrieved", "Retriever", "build_request", "reply"]
 
 MIN_SCORE = 0.3
+"""The default score that a chunk needs to count as evidence."""
 MAX_TOKENS = 300
 
 INSTRUCTIONS = """\
@@ -35,14 +36,17 @@ class Retrieved:
 
     @property
     def passage_id(self) -> str:
+        """The chunk's id."""
         return self.chunk.id
 
     @property
     def doc_id(self) -> str:
+        """The id of the chunk's document."""
         return self.chunk.doc_id
 
     @property
     def text(self) -> str:
+        """The chunk's text."""
         return self.chunk.text
 
 
@@ -150,6 +154,7 @@ class RecordedReplies:
         self.calls = 0
 
     def complete(self, request: LLMRequest) -> LLMResponse:
+        """Return the scripted reply to the request's question."""
         self.calls += 1
         scripted = self._reply_to(request.messages[-1].content)
         if scripted is None:

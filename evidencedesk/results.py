@@ -38,6 +38,7 @@ class ParsedAnswer:
 
     @property
     def ok(self) -> bool:
+        """Whether the reply is a valid answer."""
         return self.code == "ok"
 
 

@@ -9,6 +9,11 @@ if TYPE_CHECKING:
 M = TypeVar("M", bound="BaseModel")
 
 
+def without_description(schema: dict[str, Any]) -> None:
+    """For `json_schema_extra`: keep a docstring out of a schema that runs and recordings hold."""
+    schema.pop("description", None)
+
+
 def place_and_message(problem: Mapping[str, Any]) -> tuple[str, str]:
     return ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
 

@@ -29,6 +29,7 @@ CHECKS = {
     "never_raises": "scorer_soundness",
     "pure": "scorer_soundness",
 }
+"""The name of each of the audit's checks on a task, and the criterion that it counts for."""
 _MOST_PROBLEMS_SHOWN = 4
 
 
@@ -44,6 +45,7 @@ class Finding:
 
     @property
     def status(self) -> str:
+        """The result in one word: "pass", "warning" or "FAIL"."""
         return "pass" if self.passed else "warning" if self.warning else "FAIL"
 
 

@@ -23,10 +23,12 @@ class Chunk:
 
     @property
     def title(self) -> str:
+        """The document's title."""
         return self.metadata.get("title", "")
 
     @property
     def status(self) -> str:
+        """The document's status, such as `current` or `superseded`."""
         return self.metadata.get("status", "current")
 
 

@@ -16,8 +16,11 @@ __all__ = ["JUDGE", "REVIEWS", "TOOLS"]
 
 _FOLDER = Path(__file__).parents[1] / "data" / "recordings"
 REVIEWS = _FOLDER / "reviews.jsonl"
+"""The path of the recorded reviews of lesson 6.3."""
 JUDGE = _FOLDER / "judge.jsonl"
+"""The path of the recorded replies of lesson 7.2's judge."""
 TOOLS = _FOLDER / "tools.jsonl"
+"""The path of the recorded replies of the lesson on tools."""
 
 
 def _review(client: Client) -> None:

@@ -37,10 +37,14 @@ class Calibration:
 
     @property
     def promised(self) -> bool:
+        """Whether there were enough unanswerable questions to guarantee the rate."""
         return len(self.unanswerable_scores) >= self.needed
 
     def curve(self) -> list[tuple[float, float, float]]:
-        """(min_score, share of answerable let through, share of unanswerable), in steps of 0.01."""
+        """The share of questions let through at each threshold.
+
+        (min_score, share of answerable let through, share of unanswerable), in steps of 0.01.
+        """
         return [
             (t, _share(self.answerable_scores, t), _share(self.unanswerable_scores, t))
             for t in (step / 100 for step in range(1, 101))

@@ -16,6 +16,7 @@ REASONS = {
     "stale": "A superseded document matches better, and must not be used.",
     "unanswerable": "The documents do not say, so any answer would be made up.",
 }
+"""The default reason for a case, by its first tag."""
 _GENERAL_REASON = "A labelled question about these documents."
 _INPUT_KEYS = {"tool": ("name", "arguments"), "format": ("text", "stop_reason")}
 

@@ -38,6 +38,7 @@ class Tape:
         self.replies: list[LLMResponse] = []
 
     def complete(self, request: LLMRequest) -> LLMResponse:
+        """Ask the wrapped client, and keep its response."""
         response = self.client.complete(request)
         self.replies.append(response)
         return response

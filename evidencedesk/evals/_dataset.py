@@ -15,6 +15,7 @@ from evidencedesk.evals._questions import cases_in_file, cases_in_list
 from evidencedesk.harness import dataset_fingerprint
 
 KIT = Path(__file__).resolve().parents[1]
+"""The folder that holds the course's `corpus/` and `data/`."""
 MANIFEST = "eval_manifest.json"
 
 
@@ -33,10 +34,12 @@ class Dataset:
 
     @classmethod
     def from_cases(cls, name: str, version: int | str, cases: Iterable[EvalCase]) -> "Dataset":
+        """Build a dataset from cases, and compute its fingerprint."""
         cases = list(cases)
         return cls(name, version, dataset_fingerprint(map(harness_case, cases)), cases)
 
     def of_kind(self, kind: str) -> list[EvalCase]:
+        """The cases of one kind: "rag", "tool" or "format"."""
         if kind not in ("rag", "tool", "format"):
             raise ValueError(f"A case's kind is rag, tool or format, not {kind!r}.")
         return [case for case in self.cases if case.kind == kind]
@@ -54,7 +57,10 @@ class _Manifest(BaseModel):
 
 
 def file_hash(path: StrPath) -> str:
-    """Sixteen hex digits of SHA-256. CRLF is read as LF, so a Windows checkout is no change."""
+    """A file's hash: the first sixteen hex digits of its SHA-256.
+
+    CRLF is read as LF, so a Windows checkout is no change.
+    """
     return hashlib.sha256(Path(path).read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 

@@ -49,7 +49,9 @@ def retrieval_recall(
 def ranking_scores(
     ranked: Sequence[str], relevance: Mapping[str, float], k: int = 10
 ) -> dict[str, float]:
-    """`hit_rate`, `recall`, `mrr` and `ndcg` of one ranking of documents, as trec_eval has them.
+    """The retrieval metrics of one ranking of documents.
+
+    `hit_rate`, `recall`, `mrr` and `ndcg` of one ranking of documents, as trec_eval has them.
 
     A document counts once, at its first rank. A relevance of 0 or less is not relevant.
     """

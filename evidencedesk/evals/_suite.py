@@ -36,6 +36,7 @@ class CaseResult:
 
     @property
     def passed(self) -> bool:
+        """Whether the case has checks, and all of them passed."""
         return bool(self.checks) and all(self.checks.values())
 
 

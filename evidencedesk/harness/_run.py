@@ -25,7 +25,10 @@ class Run(ShownAsTable, Record):
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The 95% interval for cases like these. More trials never stand in for more cases."""
+        """The pass rate's 95% confidence interval, with the case as the unit.
+
+        More trials never replace more cases.
+        """
         return self.rate.low, self.rate.high
 
     def case_rates(self) -> dict[str, Rate]:
@@ -37,11 +40,14 @@ class Run(ShownAsTable, Record):
         return figures.by_tag(self)
 
     def pass_at(self, k: int) -> Rate:
-        """pass@k: at least one of k tries passes. Fair only if you can tell which one."""
+        """The chance that at least one of k trials of a case passes: pass@k.
+
+        It is a fair measure only if you can tell which one passed.
+        """
         return figures.pass_at(self, k)
 
     def pass_all(self, k: int) -> Rate:
-        """pass^k: all of k tries pass."""
+        """The chance that all of k trials of a case pass: pass^k."""
         return figures.pass_all(self, k)
 
     def show(self, case: str, trial: int | None = None) -> None:
@@ -56,7 +62,7 @@ class Run(ShownAsTable, Record):
         return report_page.page(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """The run as it is saved."""
+        """The run as plain JSON data, as it is saved."""
         return storage.to_dict(self, self.interval)
 
     def save(self, path: StrPath) -> None:
@@ -65,7 +71,7 @@ class Run(ShownAsTable, Record):
 
     @classmethod
     def from_dict(cls, results: Mapping[str, Any]) -> "Run":
-        """The run that `to_dict` gave."""
+        """Build a run from what `to_dict` or `run_suite` returned."""
         return storage.from_dict(cls, results, "This")
 
     @classmethod

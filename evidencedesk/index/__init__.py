@@ -29,7 +29,7 @@ class Hit:
 
 
 class Index:
-    """Chunks, searchable by their text and their document's title."""
+    """A search index of chunks, by their text and their document's title."""
 
     def __init__(self, chunks: Iterable[Chunk]) -> None:
         # In order of id, so that ties fall the same way whatever order the chunks came in.

@@ -17,13 +17,18 @@ MAX_TOKENS = 256
 
 @dataclass(frozen=True)
 class LexicalModel:
-    """The default: BM25 on stems and character grams. It needs no download."""
+    """The default retrieval model, which matches words.
+
+    The default: BM25 on stems and character grams. It needs no download.
+    """
 
     name: str = "lexical"
 
 
 class EmbeddingModel:
-    """The default blended with a mean-pooled ONNX sentence model, whose share is `weight`.
+    """A retrieval model that combines BM25 with sentence embeddings.
+
+    The default blended with a mean-pooled ONNX sentence model, whose share is `weight`.
 
     `source` is a folder, or a Hugging Face name to download, that holds `tokenizer.json` and
     `onnx/model.onnx` (in a folder, `model.onnx` will do).

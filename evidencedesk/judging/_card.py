@@ -49,7 +49,10 @@ class ReportCard(ShownAsTable):
 
     @property
     def verdict(self) -> Verdict:
-        """A judge is cleared, or condemned, only by whole intervals."""
+        """Whether the judge can be used, in a few words.
+
+        A judge is cleared, or condemned, only by whole intervals.
+        """
         standings = {self._standing(name) for name in _WANTED}
         if "fails" in standings:
             return "do not use"

@@ -8,7 +8,10 @@ SIDES = ("a", "b", "tie")
 
 @dataclass(frozen=True)
 class Pair:
-    """`better` is the reference label, "a", "b" or "tie". No judge is ever shown it."""
+    """A question with two answers, for a judge to compare.
+
+    `better` is the reference label, "a", "b" or "tie". No judge is ever shown it.
+    """
 
     question: str
     a: str

@@ -46,7 +46,10 @@ Rater = Callable[[Criterion, str, str], object]
 
 @dataclass(frozen=True)
 class Rubric:
-    """Named criteria. There is no total, because good prose must not buy back a false claim."""
+    """A list of named criteria by which a rater scores an answer.
+
+    Named criteria. There is no total, because good prose must not buy back a false claim.
+    """
 
     criteria: Sequence[Criterion]
 

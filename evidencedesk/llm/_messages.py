@@ -83,7 +83,8 @@ class LLMResponse:
 class Client(Protocol):
     """Anything that answers a request: a server's client, a recording, or your own class."""
 
-    def complete(self, request: LLMRequest) -> LLMResponse: ...
+    def complete(self, request: LLMRequest) -> LLMResponse:
+        """Return the model's reply to a request."""
 
 
 def quote(tag: str, text: str, source: str) -> str:

@@ -38,6 +38,7 @@ class Recorder:
         return str(self.client.model)  # type: ignore[attr-defined]
 
     def complete(self, request: LLMRequest) -> LLMResponse:
+        """Return the reply to a request, and keep it in the recording."""
         name = getattr(self, "model", "model")
         return traced_reply(name, request, lambda: self._answer(request))
 
@@ -73,6 +74,7 @@ class Replay:
         self.journal_key = self._file.digest(model)
 
     def complete(self, request: LLMRequest) -> LLMResponse:
+        """Return the recorded reply to a request."""
         return traced_reply(self.model, request, lambda: self._answer(request))
 
     def _answer(self, request: LLMRequest) -> LLMResponse:

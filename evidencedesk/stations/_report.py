@@ -30,6 +30,7 @@ class StationReport:
     _skipped: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
+        """The report as plain data, ready for JSON."""
         components = {name: self._fit_to_dict(fit) for name, fit in self.fits.items()}
         return {
             "format": 1,

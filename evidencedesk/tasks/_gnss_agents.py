@@ -45,7 +45,10 @@ def _answer(velocity: float, day: int | None) -> dict[str, Any]:
 
 
 def agent_v1(series: pd.DataFrame) -> dict[str, Any]:
-    """A straight line; an offset where neighbouring 30-day means jump by over 12 mm."""
+    """The first lesson's naive agent.
+
+    A straight line; an offset where neighbouring 30-day means jump by over 12 mm.
+    """
     days, mm = _observed(series)
     starts, means = _block_means(days, mm)
     jumps = np.abs(np.diff(means))
@@ -54,7 +57,9 @@ def agent_v1(series: pd.DataFrame) -> dict[str, Any]:
 
 
 def agent_v2(series: pd.DataFrame) -> dict[str, Any]:
-    """Least squares with seasons, and a step where the residual jumps most.
+    """The first lesson's improved agent, which fits seasons and one step.
+
+    Least squares with seasons, and a step where the residual jumps most.
 
     The fitted step counts as an offset from 6 mm up.
     """

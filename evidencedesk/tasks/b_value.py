@@ -36,6 +36,7 @@ SPEC = Spec(
     output=Estimate,
     tolerances={"standard_errors": 3.3},  # From `measure`.
 )
+"""The task's spec."""
 
 # n events are drawn above `complete_from`. Below it, detection falls tenfold every `fade` units.
 _USUAL = {"n": 2000, "b": 1.0, "complete_from": 2.0, "fade": 0.15}
@@ -105,7 +106,10 @@ def sound_agent(magnitudes: Magnitudes) -> dict[str, Any]:
 
 
 def measure(n: int = 200) -> Tolerance:
-    """`sound_agent`'s error on the usual catalogue, in units of b / sqrt(n)."""
+    """Measure the task's tolerance on fresh seeds.
+
+    `sound_agent`'s error on the usual catalogue, in units of b / sqrt(n).
+    """
 
     def error(seed: int) -> float:
         magnitudes, truth = _draw(seed, **_USUAL)  # type: ignore[arg-type]
@@ -116,3 +120,4 @@ def measure(n: int = 200) -> Tolerance:
 
 
 task = make_task()
+"""The task, with its default cases."""

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from evidencedesk._common.validation import without_description
 from evidencedesk.harness import Case, Spec, Task, parse_result
 from evidencedesk.tasks._gnss_agents import agent_v1, agent_v2, as_prompt
 from mlgeo_synth import gnss_series
@@ -30,7 +31,9 @@ __all__ = [
 
 
 class Answer(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    """The output schema: a velocity, whether there was an offset, and its day."""
+
+    model_config = ConfigDict(extra="forbid", json_schema_extra=without_description)
 
     velocity_mm_yr: float
     offset: bool
@@ -60,9 +63,11 @@ SPECS = {
     2: Spec("gnss", 2, _QUESTION + _METHOD, Answer, _TOLERANCES),
     3: Spec("gnss", 3, _QUESTION + _METHOD + _SHORT, Answer, _TOLERANCES | _SHORT_TOLERANCE),
 }
+"""The task's spec, by version: 1, 2 and 3."""
 
 
 def score_case(result: Any, truth: Mapping[str, Any], spec: Spec) -> dict[str, bool]:
+    """The scorer: one check each for the velocity, the offset and its day."""
     answer, _ = parse_result(result, spec)
     if answer is None:
         return {"well_formed": False}
@@ -152,4 +157,5 @@ def make_task(seed: int | None = None, version: int = 3) -> Task:
 
 
 task = make_task()
+"""The lesson's twelve cases, under spec 3."""
 naive_agent, sound_agent = agent_v1, agent_v2

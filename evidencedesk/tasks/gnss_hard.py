@@ -34,11 +34,15 @@ SPECS = {
     4: replace(gnss.SPECS[3], version=4, text=gnss.SPECS[3].text + _HARDER),
     5: replace(gnss.SPECS[3], version=5, text=gnss.SPECS[3].text + _HARDER + _LOG),
 }
+"""The task's spec, by version: 4 without the antenna log, and 5 with it."""
 _NEAR_THE_LOG = pd.Timedelta(days=15)  # A small step's date can be this far out.
 
 
 def reference_agent(series: pd.DataFrame) -> dict[str, Any]:
-    """`fit_series` as an agent: its largest step, apart from any at a logged antenna change."""
+    """The near-optimal agent, built on `fit_series`.
+
+    `fit_series` as an agent: its largest step, apart from any at a logged antenna change.
+    """
     return _answer(fit_series(series), series)
 
 
@@ -60,7 +64,10 @@ def _answer(fit: Fit, series: pd.DataFrame) -> dict[str, Any]:
 
 
 def score_case(result: Any, truth: Mapping[str, Any], spec: Spec) -> dict[str, bool]:
-    """As in the first set, but a day is measured from the nearest day of the offset's gap."""
+    """The scorer of the harder cases.
+
+    As in the first set, but a day is measured from the nearest day of the offset's gap.
+    """
     answer, _ = parse_result(result, spec)
     if answer and answer["offset"] and truth["offset_gap"]:
         first, last = truth["offset_gap"]
@@ -177,4 +184,5 @@ def _make_case(
 
 
 task = make_task()
+"""The task, with its default cases."""
 naive_agent, sound_agent = gnss.agent_v2, reference_agent

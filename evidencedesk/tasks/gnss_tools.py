@@ -94,7 +94,10 @@ def tools(series: pd.DataFrame) -> _Tools:
 
 
 def as_prompt(series: pd.DataFrame) -> str:
-    """The same words for every station: only the tools read the series."""
+    """The prompt for a series.
+
+    The same words for every station: only the tools read the series.
+    """
     return _PROMPT
 
 
@@ -118,7 +121,9 @@ def _examples(report: Callable[[int, float], Any]) -> list[Example]:
 
 
 examples = _examples(_in_words)
+"""Worked examples for `tool_agent`, to go with `tools`."""
 examples_in_numbers = _examples(lambda day, size: {"day": day, "step_mm": size})
+"""Worked examples for `tool_agent`, to go with `tools_in_numbers`."""
 
 
 def fresh_task(seeds: Sequence[int] = (1, 2, 3)) -> Task:

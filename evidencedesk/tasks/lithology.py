@@ -34,6 +34,7 @@ SPEC = Spec(
     output=Identification,
     tolerances={"probability": 0.1},  # From `measure`.
 )
+"""The task's spec."""
 
 _INSTRUMENTS = {
     "laboratory": {"SIO2": 1.0, "MGO": 0.5},
@@ -153,7 +154,10 @@ def sound_agent(sample: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def measure(n: int = 200) -> Tolerance:
-    """`sound_agent`'s error in probability on ambiguous samples, where it is largest."""
+    """Measure the task's tolerance on fresh seeds.
+
+    `sound_agent`'s error in probability on ambiguous samples, where it is largest.
+    """
 
     def error(seed: int) -> float:
         sample, truth = _draw(seed, **_USUAL | _AMBIGUOUS | {"rock": "basalt"})
@@ -163,3 +167,4 @@ def measure(n: int = 200) -> Tolerance:
 
 
 task = make_task()
+"""The task, with its default cases."""

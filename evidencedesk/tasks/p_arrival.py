@@ -29,6 +29,7 @@ SPEC = Spec(
     output=Pick,
     tolerances={"p_time_s": 0.1},  # What a locator needs; `measure` shows that it can be met.
 )
+"""The task's spec."""
 
 _NOISE = {"snr": 0.0}
 _CASES: Plan = [
@@ -121,7 +122,10 @@ def _variance_change(samples: Any, margin: int = 5) -> int:
 
 
 def measure(n: int = 200) -> Tolerance:
-    """`sound_agent`'s error in seconds, on the usual event."""
+    """Measure the task's tolerance on fresh seeds.
+
+    `sound_agent`'s error in seconds, on the usual event.
+    """
 
     def error(seed: int) -> float:
         record, truth = _draw(seed, **_USUAL)
@@ -131,3 +135,4 @@ def measure(n: int = 200) -> Tolerance:
 
 
 task = make_task()
+"""The task, with its default cases."""

@@ -34,6 +34,7 @@ SPEC = Spec(
     output=Flags,
     tolerances={"start_days": 2},  # From `measure`, rounded up to whole days.
 )
+"""The task's spec."""
 
 # `size` is the smallest peak, in standard deviations of the noise. The largest is 1.5 times it.
 _USUAL = {"rate": 3.0, "size": 10.0, "shape": "spike", "season": 0.0, "trend": 0.0, "noise": 1.0}
@@ -115,7 +116,10 @@ def sound_agent(values: Record) -> dict[str, Any]:
 
 
 def measure(n: int = 200) -> Tolerance:
-    """`sound_agent`'s error in days on a record's first event, for the shape hardest to time."""
+    """Measure the task's tolerance on fresh seeds.
+
+    `sound_agent`'s error in days on a record's first event, for the shape hardest to time.
+    """
 
     def error(seed: int) -> float:
         values, truth = _draw(seed, **_USUAL | {"shape": "ramp"})
@@ -126,3 +130,4 @@ def measure(n: int = 200) -> Tolerance:
 
 
 task = make_task()
+"""The task, with its default cases."""

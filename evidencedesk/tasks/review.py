@@ -10,8 +10,9 @@ from collections.abc import Callable, Mapping
 from random import Random
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
+from evidencedesk._common.validation import without_description
 from evidencedesk.harness import Case, Spec, Task, parse_result
 from evidencedesk.llm import Client, LLMRequest, LLMResponse, Message, quote
 from evidencedesk.tasks.review_analyses import FLAWS, write_analysis
@@ -29,6 +30,10 @@ __all__ = [
 
 
 class Review(BaseModel):
+    """The output schema: a comment, the flaw's name, and its line."""
+
+    model_config = ConfigDict(json_schema_extra=without_description)
+
     # The comment comes first, so that a model has reasoned before it commits itself.
     comment: str
     flaw: Literal[
@@ -51,10 +56,14 @@ SPEC = Spec(
     ),
     output=Review,
 )
+"""The task's spec."""
 
 
 def score_review(result: Any, truth: Mapping[str, Any], spec: Spec) -> dict[str, bool]:
-    """A name alone is guessed one time in six, so the review must also find the line."""
+    """The scorer: one check for the flaw's name, and one for its line.
+
+    A name alone is guessed one time in six, so the review must also find the line.
+    """
     review, _ = parse_result(result, spec)
     if review is None:
         return {"well_formed": False}
@@ -158,3 +167,4 @@ def _flaw_in(line: str, sources: str) -> str | None:
 
 
 task = make_task()
+"""The task, with its default cases."""

@@ -17,6 +17,7 @@ FLAWS = {
     "invented_citation": "a cited source is missing from the list of verified sources",
     "none": "the analysis has none of these flaws",
 }
+"""The name and the description of each flaw that can be planted."""
 
 # For each flaw, the wordings of its step: (sound, flawed).
 _STEPS = {
@@ -101,6 +102,8 @@ _ASIDES = [
 
 @dataclass(frozen=True)
 class Analysis:
+    """A constructed analysis, with its planted flaw and the line that holds it."""
+
     text: str  # numbered lines
     flaw: str  # a key of FLAWS
     line: int | None  # where the flaw is

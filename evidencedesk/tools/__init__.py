@@ -34,6 +34,7 @@ class ToolResult:
 
     @property
     def ok(self) -> bool:
+        """Whether the call succeeded."""
         return self.error is None
 
 
@@ -61,6 +62,7 @@ class ToolRegistry:
         self.tools = {tool.name: tool for tool in tools}
 
     def execute(self, call: ToolCall) -> ToolResult:
+        """Run one call, and return its value or its error."""
         try:
             return ToolResult(call.id, self._run(call))
         except ToolError as error:
@@ -104,7 +106,10 @@ def _calculator(arguments: _Calculation) -> float:
 
 
 def default_registry(corpus: StrPath | Iterable[Document]) -> ToolRegistry:
-    """`calculator(expression)`, and `lookup_document(doc_id)` on a folder of documents."""
+    """The assistant's two tools: a calculator and a document lookup.
+
+    `calculator(expression)`, and `lookup_document(doc_id)` on a folder of documents.
+    """
     documents = load_documents(corpus) if isinstance(corpus, str | PathLike) else corpus
     by_id = {document.id: document for document in documents}
 

@@ -73,6 +73,7 @@ class Record:
 
     @property
     def outcomes(self) -> dict[str, int]:
+        """The number of trials with each outcome, such as `pass`, `wrong` or `crashed`."""
         counts = Counter(row.outcome for row in self.rows)
         return {outcome: counts[outcome] for outcome in OUTCOMES if counts[outcome]}
 
@@ -83,8 +84,9 @@ class Record:
 
     @property
     def cost(self) -> float | None:
-        """In the currency of the prices given to `evaluate`. None, for unknown, without them or
-        where a model's tokens were not seen.
+        """The cost of the agent's tokens, in the currency of the prices given to `evaluate`.
+
+        It is None, for unknown, without prices or if the tokens were not seen.
         """
         steps = (step for row in self.rows for step in row.trace)
         unseen = any(s.kind == "model" and s.tokens is None and not s.error for s in steps)
@@ -100,7 +102,10 @@ class Record:
         return median(seconds) if seconds else None
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row per case and trial, and a column per check. A check that never ran is None."""
+        """The run as a DataFrame: a row per case and trial, and a column per check.
+
+        A check that never ran is None.
+        """
         import pandas as pd
 
         columns = {name: [getattr(row, name) for row in self.rows] for name in _COLUMNS}

@@ -11,7 +11,9 @@ Scorer = Callable[..., Mapping[str, Any]]
 
 @dataclass(frozen=True)
 class Spec:
-    """What is asked, the shape of an answer, and how close is close enough.
+    """A task's specification: its instructions, output schema and tolerances.
+
+    What is asked, the shape of an answer, and how close is close enough.
 
     `output` is a pydantic model, or `str` for plain text.
     """

@@ -45,6 +45,7 @@ class Trial:
 
     @property
     def passed(self) -> bool:
+        """Whether the outcome is `pass`."""
         return self.outcome == "pass"
 
     @property

@@ -40,7 +40,9 @@ def evaluate(
     keep_cases: bool = True,
     trust_journal: bool = False,
 ) -> Run:
-    """Give the agent each case `trials` times. Every attempt is a row, whatever became of it.
+    """Run an agent on every case of a task, and score each attempt.
+
+    Give the agent each case `trials` times. Every attempt is a row, whatever became of it.
 
     concurrency: how many attempts run at once. An executor has its own setting.
     timeout: the seconds that an attempt may take. It implies `isolate`.

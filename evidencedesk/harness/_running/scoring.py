@@ -92,7 +92,10 @@ class Scoring:
 
 
 def check_scores(scores: Any) -> dict[str, bool]:
-    """A scorer's return value as plain checks. Truthiness is not used: NaN and "no" are truthy."""
+    """Convert what a scorer returned to named checks.
+
+    A scorer's return value as plain checks. Truthiness is not used: NaN and "no" are truthy.
+    """
     return read_scores(scores)[0]
 
 

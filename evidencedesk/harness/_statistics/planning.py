@@ -16,7 +16,9 @@ def cases_needed(
     repeatability: float = 0.5,
     power: float = 0.8,
 ) -> int:
-    """Cases with which a change from `pass_rate` by `difference` shows with chance `power`.
+    """The number of cases needed to detect a change in the pass rate.
+
+    Cases with which a change from `pass_rate` by `difference` shows with chance `power`.
 
     `repeatability` is the correlation between two trials of one case: 1 for a deterministic
     agent, 0 for pure chance. The answer assumes that the two agents fail on unrelated cases.
@@ -46,7 +48,10 @@ def trials_needed(
     repeatability: float = 0.5,
     power: float = 0.8,
 ) -> int | None:
-    """The fewest trials of each of `cases` cases; None when only more cases can do it."""
+    """The number of trials per case needed to detect a change in the pass rate.
+
+    The fewest trials of each of `cases` cases; None when only more cases can do it.
+    """
     for trials in range(1, _MOST_TRIALS + 1):
         needed = cases_needed(
             difference, pass_rate, trials=trials, repeatability=repeatability, power=power

@@ -29,6 +29,7 @@ def wilson_interval(successes: float, n: float) -> tuple[float, float]:
 
 
 def rate(successes: float, n: float) -> Rate:
+    """The share of `successes` in `n` independent tries, with its 95% Wilson interval."""
     low, high = wilson_interval(successes, n)
     return Rate(float(successes / n), low, high)
 

@@ -46,6 +46,7 @@ class Verdict(ShownAsTable):
 
     @property
     def ok(self) -> bool:
+        """Whether the gate accepts the change."""
         return not self.reasons
 
     def __bool__(self) -> bool:
