@@ -17,12 +17,13 @@ dependencies:
   - nbconvert-core>=7.16
   - nbformat>=5.10
   - nbval>=0.11
-  - nh3>=0.2.18
+  - nh3>=0.3
   - numpy>=2
   - openai>=2
   - pandas>=2.2
   - psutil>=6
   - pydantic>=2.12
+  - pygments>=2.17
   - pystemmer>=2.2
   - pyyaml>=6
   - regex>=2024.5
