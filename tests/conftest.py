@@ -74,6 +74,7 @@ def model_server():
         answer=lambda body: chat("hello"),
         chat=chat,
         loaded=None,
+        content_type="application/json",
         chats=[],
         headers=[],
     )
@@ -102,7 +103,7 @@ def model_server():
             state.headers.append(self.headers)
             content = body if isinstance(body, bytes) else json.dumps(body).encode()
             self.send_response(status)
-            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Type", state.content_type)
             self.send_header("Content-Length", str(len(content)))
             for header in headers:
                 self.send_header(*header)

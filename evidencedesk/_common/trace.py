@@ -17,7 +17,8 @@ Tokens = tuple[int, int]
 
 MOST_STEPS = 10_000
 _STEP_CHARACTERS = 100_000
-_UNFINISHED = "the call did not finish"
+UNFINISHED = "the call did not finish"
+DELAYED = "the server was busy or failing, and the call was to be tried again"
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +73,7 @@ class Trace:
 
 _trace: ContextVar[Trace | None] = ContextVar("trace")
 _spent: ContextVar[list[Tokens] | None] = ContextVar("tokens of the open model call", default=None)
+_open: ContextVar[tuple[Trace, int] | None] = ContextVar("the open step", default=None)
 _running: dict[int, Trace] = {}
 _writing = threading.RLock()
 
@@ -128,20 +130,29 @@ class Ending:
 @contextmanager
 def open_step(kind: str, name: str, given: Any) -> Iterator[Ending]:
     """The step is in the trace from its start, so that a timeout shows which call hung."""
-    ending, step = Ending(), Step(kind, name, given, error=_UNFINISHED)
+    ending, step = Ending(), Step(kind, name, given, error=UNFINISHED)
     if (trace := _current(step)) is None:
         yield ending
         return
     step = kept(step)
     place = trace.put(step)
+    outer = _open.set((trace, place))
     try:
         yield ending
     except BaseException as error:
         ending.error = describe_error(error)
         raise
     finally:
+        _open.reset(outer)
         ended = kept(Step(kind, name, None, ending.output, ending.error, ending.tokens))
         trace.put(replace(ended, input=step.input), place)
+
+
+def mark_delayed() -> None:
+    """If the trial is stopped before the open step ends, that is the server's doing."""
+    if found := _open.get():
+        trace, place = found
+        trace.put(replace(trace.steps[place], error=DELAYED), place)
 
 
 def traced_reply(name: str, request: Any, send: Callable[[], R]) -> R:

@@ -60,6 +60,11 @@ class ChatClient:
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(type(self), settings=self.settings, strict=self._strict), self._arguments
 
+    @property
+    def _model_and_settings(self) -> str:
+        """Who answers, on any machine. A client's settings are in no request, so they go here."""
+        return " ".join([self.model, *(f"{k}={v}" for k, v in sorted(self.settings.items()))])
+
     def models(self) -> list[str]:
         """The exact names of the server's models."""
         return _names(self._server.send("/models"))

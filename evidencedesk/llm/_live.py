@@ -64,6 +64,7 @@ class _Watched:
 
     def __init__(self, client: ChatClient) -> None:
         self.model = client.model
+        self._model_and_settings = client._model_and_settings
         self.journal_key = client
         self.failures: list[str] = []
         self._client = client

@@ -5,17 +5,15 @@ from pathlib import Path
 from evidencedesk._common.files import StrPath
 from evidencedesk._common.model_calls import ModelUnavailable
 from evidencedesk._common.trace import traced_reply
-from evidencedesk.llm._client import ChatClient
 from evidencedesk.llm._messages import Client, LLMRequest, LLMResponse, ToolCallsUnsupported
 from evidencedesk.llm._recording_file import RecordingFile
 
 
 def recorded_name(client: object) -> str | None:
-    """A client's own settings are not in the request, so they go with the model's name."""
+    """The name of the client's model, with any settings of the client's own."""
     if not hasattr(client, "model"):
         return None
-    settings = client.settings if isinstance(client, ChatClient) else {}
-    return " ".join([str(client.model), *(f"{k}={v}" for k, v in sorted(settings.items()))])
+    return str(getattr(client, "_model_and_settings", client.model))
 
 
 class Recorder:
@@ -36,6 +34,10 @@ class Recorder:
     def model(self) -> str:
         """The name of the client's model."""
         return str(self.client.model)  # type: ignore[attr-defined]
+
+    @property
+    def _model_and_settings(self) -> str | None:
+        return recorded_name(self.client)
 
     def complete(self, request: LLMRequest) -> LLMResponse:
         """Return the reply to a request, and keep it in the recording."""
@@ -71,6 +73,7 @@ class Replay:
                 f"{path} holds no reply from {model}. It has: {', '.join(held) or 'none'}."
             )
         self.model = model or " and ".join(held) or "model"
+        self._model_and_settings = " and ".join(self._models)
         self.journal_key = self._file.digest(model)
 
     def complete(self, request: LLMRequest) -> LLMResponse:

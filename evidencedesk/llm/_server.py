@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from evidencedesk._common.display import one_line
 from evidencedesk._common.model_calls import ModelUnavailable
+from evidencedesk._common.trace import mark_delayed
 from evidencedesk.llm._context import PromptTooLong
 from evidencedesk.llm._messages import ToolCallsUnsupported
 from evidencedesk.llm._wire import stated_reason
@@ -56,7 +57,9 @@ class Server:
             # A server on this machine that is down stays down, so only a busy one is retried.
             max_retries=0 if self._local else _RETRIES,
             # A proxy from the environment cannot reach this machine's own ports.
-            http_client=openai.DefaultHttpxClient(trust_env=not self._local),
+            http_client=openai.DefaultHttpxClient(
+                trust_env=not self._local, event_hooks={"response": [_note_delay]}
+            ),
         )
 
     def send(
@@ -79,6 +82,9 @@ class Server:
             ) from None
         except json.JSONDecodeError:
             reply = None
+        if isinstance(reply, str):  # The server did not say that it sends JSON.
+            with suppress(ValueError):
+                reply = json.loads(reply)
         return reply if isinstance(reply, dict) else {}
 
     def _patiently(self, path: str, body: dict[str, Any] | None) -> object:
@@ -115,6 +121,11 @@ class Server:
             429: "Lower the concurrency, or wait, then run this again.",
         }.get(status, "See the server's log, then run this again.")
         return ModelUnavailable(f"{self.shown} failed with HTTP {status} ({reason}). {advice}")
+
+
+def _note_delay(response: Any) -> None:
+    if response.status_code == 429 or response.status_code in (500, 502, 503, 504, 529):
+        mark_delayed()
 
 
 def _remedy(reason: str, body: dict[str, Any]) -> str:

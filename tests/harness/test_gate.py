@@ -124,7 +124,8 @@ def test_a_schemas_description_is_prompt_and_its_validator_is_scoring(echo_task)
     assert gate(one, other)
     assert "the spec changed (output)" in repr(gate(one, other))
     picky = run(__validators__={"check": field_validator("v")(only_zero)})
-    assert "another verdict in c1, c2, c3" in gate(picky, plain).reasons[0]
+    assert "validators changed" in gate(picky, plain).reasons[0]
+    assert "another verdict in c1, c2, c3" in gate(as_format_1(picky), plain).reasons[0]
 
 
 @pytest.mark.parametrize("noise", [False, True])

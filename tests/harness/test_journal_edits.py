@@ -63,6 +63,17 @@ EDITED = {
     "docstring": ("def tool():\n 'Say @.'\ndef agent(x): return tool.__doc__", "tool"),
     "subpackage": ("import pkg.sub\ndef agent(x): return pkg.sub.help()", "pkg.sub.help"),
     "lazy import": ("def agent(x):\n from lazy import K\n return K", "lazy.py"),
+    "lazy submodule": ("def agent(x):\n from pkg import sub\n return sub.help()", "sub.py"),
+    "lazy override": (
+        "import steady\nsteady.K = @0\ndef agent(x):\n from steady import K\n return K",
+        "steady.K",
+    ),
+    "scorer that it calls": (
+        "from evidencedesk import Case, Spec, Task\n"
+        "T = Task(Spec('t', 1, '', str), [Case('c', 1, '', 'r')], lambda r, t, s: @)\n"
+        "def agent(x): return T.scorer(x, x, x)",
+        "T.scorer",
+    ),
     "by name": ("import pkg.sub\ndef agent(x): return getattr(pkg.sub, 'help')()", "pkg.sub.help"),
     "environment": (
         "import os\nos.environ['EDITED'] = '@'\ndef agent(x): return os.getenv('EDITED')",
@@ -95,6 +106,10 @@ UNCHANGED = {
     "cycle": "A = []; A.append(A)\ndef agent(x): return len(A)",
     "client": "C = ChatClient('m')\ndef agent(x): return C.model",
     "sdk": "import openai\nC = openai.OpenAI(api_key='k')\nagent = lambda x: bool(C.chat)",
+    "lazy neighbour": "def agent(x):\n from pkg.other import K\n return K",
+    "scorer beside the spec": "from evidencedesk import Case, Spec, Task\n"
+    "T = Task(Spec('t', 1, '', str), [Case('c', 1, '', 'r')], lambda r, t, s: @)\n"
+    "def agent(x): return T.spec.text",
     "keyed": "import time\nT = time.time()\nagent = lambda x: T\nagent.journal_key = 'v'",
 }
 DRIVER = """
@@ -119,6 +134,8 @@ def refusals(tmp_path_factory):
     folder = tmp_path_factory.mktemp("edits")
     sources = [source for source, _ in EDITED.values()] + list(UNCHANGED.values())
     (folder / "pkg").mkdir()
+    (folder / "pkg" / "other.py").write_text("K = 0")
+    (folder / "steady.py").write_text("K = 0")
     (folder / "driver.py").write_text(DRIVER)
     for value, operator in ("1", "+"), ("2", "-"):
         (folder / "pkg" / "sub.py").write_text(f"def help(): return {value}")

@@ -266,3 +266,17 @@ def test_a_text_task_is_asked_without_a_schema(model_server, client, echo_task):
     assert evaluate(task, model_agent(client(), task.spec)).outcomes == {"pass": 1}
     assert "response_format" not in model_server.chats[0]
     assert "JSON" not in model_server.chats[0]["messages"][0]["content"]
+
+
+def test_json_that_is_labelled_as_text_is_read(model_server, score):
+    model_server.content_type = "text/plain"
+    model_server.answer = lambda body: model_server.chat(RIGHT)
+    assert score().outcomes == {"pass": 1}
+
+
+def test_a_timeout_while_the_server_is_busy_is_an_outage(model_server, client, echo_task):
+    model_server.answer = lambda body: (429, {"error": "busy"}, [("Retry-After", "50")])
+    task = echo_task(1)
+    (row,) = evaluate(task, model_agent(client(), task.spec), timeout=3).rows
+    assert row.outcome == "unavailable"
+    assert "busy" in row.detail

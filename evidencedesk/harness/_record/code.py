@@ -3,14 +3,17 @@
 import ast
 import dis
 import linecache
+import sys
 import sysconfig
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
-from importlib.machinery import PathFinder
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import resolve_name
 from pathlib import Path
-from types import CodeType
-from typing import Any
+from types import CodeType, ModuleType
+from typing import Any, NamedTuple
 
 _ANNOTATIONS = ("annotation", "returns", "type_comment")
 
@@ -19,6 +22,12 @@ def is_library_file(filename: str) -> bool:
     """The kit counts as a library however it is installed."""
     installed = "site-packages" in filename or "dist-packages" in filename
     return installed or filename.startswith(_library_folders())
+
+
+def is_users_module(module: ModuleType) -> bool:
+    found = getattr(module, "__dict__", {})
+    file = found.get("__file__") or next(iter(found.get("__path__", ())), None)
+    return not is_library_file(file or "<frozen")
 
 
 @cache
@@ -35,26 +44,64 @@ def nested(code: CodeType) -> Iterator[CodeType]:
             yield from nested(constant)
 
 
-def names_used(code: CodeType) -> tuple[set[str], set[str]]:
+def names_used(code: CodeType, package: str) -> tuple[set[str], set[str]]:
     """The global variables that the code reads, and the modules that it imports as it runs."""
-    steps = [step for inner in nested(code) for step in dis.get_instructions(inner)]
+    steps = [
+        step
+        for inner in nested(code)
+        for step in dis.get_instructions(inner)
+        if step.opname != "EXTENDED_ARG"
+    ]
     variables = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-    return variables, {step.argval for step in steps if step.opname == "IMPORT_NAME"}
+    modules: set[str] = set()
+    for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            modules |= _imported("." * level.argval + step.argval, names.argval or (), package)
+    return variables, modules
+
+
+def _imported(module: str, names: Iterable[str], package: str) -> set[str]:
+    """What `from module import names` may load. A name that is no module is not found later."""
+    try:
+        path = resolve_name(module, package).split(".")
+    except ImportError:
+        return set()
+    parents = {".".join(path[: end + 1]) for end in range(len(path))}
+    return parents | {".".join([*path, name]) for name in names}
 
 
 def source_of(code: CodeType) -> Any:
     """The function's syntax tree as lists, the same on every Python; None without its source.
 
-    Its name, comments, layout, docstrings and annotations are left out.
+    Its name, comments, layout, docstrings and annotations are left out. A file that was edited
+    after its import no longer holds the source.
     """
     linecache.checkcache(code.co_filename)
-    found = _functions("".join(linecache.getlines(code.co_filename))).get(
-        (code.co_name, code.co_firstlineno), []
-    )
+    source = "".join(linecache.getlines(code.co_filename))
+    if _was_edited(code, source):
+        return None
+    found = _functions(source).get((code.co_name, code.co_firstlineno), [])
     if len(found) > 1:  # Several lambdas on one line: take the innermost that holds the code.
         spots = [(line, col) for line, _, col, end in code.co_positions() if line and col and end]
         found = [node for node in found if all(_holds(node.body, spot) for spot in spots)][-1:]
     return [_outline(found[0].args), _outline(found[0].body)] if found else None
+
+
+def _was_edited(code: CodeType, source: str) -> bool:
+    # Neither a notebook's cell nor a test with an assert is compiled just as it is written.
+    rewritten = any("@pytest_ar" in inner.co_names for inner in nested(code))
+    if rewritten or "ipykernel_" in code.co_filename or not Path(code.co_filename).is_file():
+        return False
+    return compiled(code) not in (
+        compiled(other) for other in _compile(source) if other.co_name == code.co_name
+    )
+
+
+@lru_cache(maxsize=64)
+def _compile(source: str) -> list[CodeType]:
+    with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
+        return list(nested(compile(source, "", "exec", dont_inherit=True)))
+    return []
 
 
 def compiled(code: CodeType) -> Any:
@@ -72,25 +119,70 @@ def _constants(value: Any) -> Any:
     return repr(value)
 
 
-def imported_sources(module: str, seen: set[str]) -> Iterator[tuple[str, Any]]:
-    """The source of a user's module, and of those that it imports, without running any."""
-    top = module.partition(".")[0]
-    spec = PathFinder.find_spec(top) if top and top not in seen else None
-    seen.add(top)
-    if spec is None or is_library_file(spec.origin or ""):
-        return
-    folders = [Path(folder) for folder in spec.submodule_search_locations or ()]
-    files = [file for folder in folders for file in sorted(folder.rglob("*.py"))]
-    for file in files if folders else [Path(spec.origin or "")]:
+class Imported(NamedTuple):
+    """A module that a function imports as it runs, so that it may not be loaded yet."""
+
+    name: str
+    file: str
+    tree: ast.Module
+
+    @property
+    def source(self) -> Any:
+        return _outline(self.tree.body)
+
+    def overrides(self) -> Iterator[tuple[str, Any]]:
+        """Its variables that no longer have the plain value that its file gives them."""
+        live, written = getattr(sys.modules.get(self.name), "__dict__", {}), {}
+        for line in self.tree.body:
+            if isinstance(line, ast.Assign | ast.AnnAssign) and line.value:
+                target = line.targets[0] if isinstance(line, ast.Assign) else line.target
+                with suppress(ValueError, TypeError):
+                    written[ast.unparse(target)] = ast.literal_eval(line.value)
+        for key in sorted(written.keys() & live.keys()):
+            with suppress(Exception):  # A list that now holds arrays has no plain answer.
+                if type(live[key]) is type(written[key]) and live[key] == written[key]:
+                    continue
+            yield key, live[key]
+
+    def assigns_once(self, key: str) -> bool:
+        names = (node for node in ast.walk(self.tree) if isinstance(node, ast.Name))
+        return sum(name.id == key and isinstance(name.ctx, ast.Store) for name in names) == 1
+
+
+def imported_sources(modules: Iterable[str], seen: set[str]) -> Iterator[Imported]:
+    """The user's modules, and those that they import. None is run."""
+    for module in sorted(modules):
+        spec = None if module in seen else _find(module)
+        seen.add(module)
+        if spec is None or spec.origin is None:
+            continue
         with suppress(OSError, SyntaxError, ValueError):
-            tree = ast.parse(file.read_bytes())
-            yield file.name, _outline(tree.body)
+            tree = ast.parse(Path(spec.origin).read_bytes())
+            yield Imported(module, Path(spec.origin).name, tree)
+            package = module if spec.submodule_search_locations else module.rpartition(".")[0]
             for node in ast.walk(tree):
                 if isinstance(node, ast.Import):
                     for alias in node.names:
-                        yield from imported_sources(alias.name, seen)
-                elif isinstance(node, ast.ImportFrom) and not node.level:
-                    yield from imported_sources(node.module or "", seen)
+                        yield from imported_sources(_imported(alias.name, (), package), seen)
+                elif isinstance(node, ast.ImportFrom):
+                    origin = "." * node.level + (node.module or "")
+                    names = [alias.name for alias in node.names]
+                    yield from imported_sources(_imported(origin, names, package), seen)
+
+
+def _find(module: str) -> ModuleSpec | None:
+    """Only the user's own. `importlib.util.find_spec` would run the packages above a module."""
+    spec, folders = None, None
+    for depth, part in enumerate(module.split(".")):
+        # A package that is installed as editable may not be on the path.
+        loaded = None if depth else getattr(sys.modules.get(part), "__spec__", None)
+        spec = loaded or PathFinder.find_spec(part, folders)
+        if spec is None or spec.origin in ("built-in", "frozen"):
+            return None
+        if is_library_file(spec.origin or ""):
+            return None
+        folders = list(spec.submodule_search_locations or ())
+    return spec
 
 
 @lru_cache(maxsize=64)

@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from evidencedesk._common.display import listed
-from evidencedesk.harness._record.identity import differences, parts_of
+from evidencedesk.harness._record.identity import differences, parts_of, uncompared, validators_of
 from evidencedesk.harness._record.task import Case, Spec
 
 CasePrints = Mapping[str, Mapping[str, str]]
@@ -57,13 +57,18 @@ def spec_fingerprints(spec: Spec) -> dict[str, Any]:
 
 
 def schema_rules(spec: Spec) -> dict[str, str]:
-    """For a schema with descriptions, its fingerprint without them: they are part of the prompt."""
+    """What of a schema scores, where that is not the schema as it is sent.
+
+    Descriptions are only a part of the prompt. Validators score, and are not sent.
+    """
 
     def without_description(part: dict[str, Any]) -> dict[str, Any]:
         return {k: v for k, v in part.items() if k != "description" or not isinstance(v, str)}
 
     text = _TODAY.text(_schema(spec))
     rules = json.loads(text, object_hook=without_description)
+    if validators := validators_of(spec.output, portable=True):
+        rules = [rules, validators]
     return {} if rules == json.loads(text) else {"schema_rules": fingerprint(rules)}
 
 
@@ -104,6 +109,11 @@ def scorer_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
         was, now = old.get("scorer"), new.get("scorer")
         return [f"the scorer changed (from {was} to {now})"] if was != now else []
     names = differences(name for name in before if after.get(name, before[name]) != before[name])
+    if not names and (unknown := uncompared(before, after)):
+        return [
+            f"the scorer may have changed, since one run lacks the source for {listed(unknown, 6)} "
+            "(was a file edited after its import?)"
+        ]
     return [f"the scorer changed ({listed(names, 6)})"] if names else []
 
 

@@ -20,6 +20,7 @@ from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from evidencedesk.harness._record import code as users
+from evidencedesk.harness._record.task import Task
 
 Parts = dict[str, str]
 Named = Iterable[tuple[str, Any]]
@@ -29,6 +30,7 @@ _MOST_NAMED_ITEMS = 50
 _MOST_NAME_CHARACTERS = 60
 _MOST_PORTABLE_VALUES = 50_000
 _REFLECTION = {"getattr", "vars", "globals", "eval", "exec", "__dict__"}
+FILE = "the code in "
 PYTHON = f" (as compiled by Python {sys.version_info.major}.{sys.version_info.minor})"
 
 
@@ -54,10 +56,15 @@ class Walk:
         self._portable, self._seen, self._imported = portable, dict(seen or {}), set[str]()
         self._hashes: dict[str, Any] = {}
         self._todo = deque([(name, value)])
+        self._words: set[str] = set()
+        self._scorers: list[tuple[str, Any]] = []
         with warnings.catch_warnings(action="ignore"):
             # Breadth first, so that each value gets its shortest name.
             while self._todo and not (portable and len(self._seen) > _MOST_PORTABLE_VALUES):
                 self._visit(*self._todo.popleft())
+                # An agent that reads `task.spec` is not made of the task's scorer.
+                if self._scorers and self._words & {"scorer", *_REFLECTION}:
+                    self._todo.append(self._scorers.pop())
         unfinished = {name for name, _ in self._todo}
         self.parts = {k: v.hexdigest()[:16] for k, v in self._hashes.items() if k not in unfinished}
 
@@ -84,7 +91,8 @@ class Walk:
     def _inside(self, name: str, value: Any) -> Named:
         kind = type(value)
         if self._portable and _is_our_client(value):  # Its address and key are the machine's.
-            return [(f"{name}.model", getattr(value, "model", None))]
+            model = getattr(value, "_model_and_settings", None) or getattr(value, "model", None)
+            return [(f"{name}.model", model)]
         if inspect.getattr_static(value, "journal_key", None) is not None and kind is not type:
             return [(f"{name}.journal_key", value.journal_key)]
         if kind in (list, tuple, dict, set, frozenset):
@@ -143,11 +151,12 @@ class Walk:
         yield from ((_within(name, f".{key}"), item) for key, item in vars(function).items())
 
     def _globals(self, function: FunctionType) -> Iterator[tuple[str, Any]]:
-        variables, imports = users.names_used(function.__code__)
+        namespace = function.__globals__
+        variables, imports = users.names_used(function.__code__, namespace.get("__package__") or "")
         codes = list(users.nested(function.__code__))
         texts = {c for code in codes for c in code.co_consts if isinstance(c, str)}
         words = {word for code in codes for word in code.co_names}
-        namespace = function.__globals__
+        self._words |= words
         if "globals" in variables or "eval" in variables:
             variables |= texts | {k for k, v in namespace.items() if type(v) is FunctionType}
         home = sys.modules.get(namespace.get("__name__", ""))
@@ -161,19 +170,26 @@ class Walk:
                 yield from self._module(variable, value, None if words & _REFLECTION else words)
             else:
                 yield variable, value
-        package = namespace.get("__package__") or ""
-        for module in sorted(imports | ({package} if imports else set())):
-            for file, source in users.imported_sources(module, self._imported):
-                self._note(f"the code in {file}", source)
+        for module in users.imported_sources(imports, self._imported):
+            yield from self._imported_later(module)
         if words & {"environ", "getenv"} and not self._portable:
             yield from ((f"${text}", os.environ[text]) for text in sorted(texts & {*os.environ}))
+
+    def _imported_later(self, module: users.Imported) -> Iterator[tuple[str, Any]]:
+        """The same whether or not it is loaded, unless one of its values has been set since."""
+        self._note(FILE + module.file, module.source)
+        for key, value in module.overrides():
+            self.variables[sys.modules[module.name], key] = value
+            if not self._portable:
+                yield f"{module.name}.{key}", value
+            elif type(value) in (*_SCALARS, float) and module.assigns_once(key):
+                self._note(FILE + module.file, [key, value])
 
     def _module(
         self, name: str, module: ModuleType, words: set[str] | None, path: tuple[Any, ...] = ()
     ) -> Iterator[tuple[str, Any]]:
         """The attributes that the code names, or all where it may look any up."""
-        file = vars(module).get("__file__") or next(iter(vars(module).get("__path__", ())), None)
-        if users.is_library_file(file or "<frozen") or module in path:
+        if not users.is_users_module(module) or module in path:
             self._note(name, "module" if self._portable else module.__name__)
             return
         for key, value in sorted(vars(module).items()):
@@ -217,8 +233,13 @@ class Walk:
         found = [(name, kind), (name, arguments), (name, [*(items or ()), *(pairs or ())])]
         if not isinstance(state, dict):
             return [*found, (name, state)]
+        if isinstance(value, Task):
+            state = dict(state)
+            self._scorers.append((_within(name, ".scorer"), state.pop("scorer")))
         hidden = self._portable and not _is_users_class(kind) and not _is_ours(kind)
         for key, item in state.items():
+            if self._portable and (owner := _class_with(key, kind)):
+                self._note(f"{owner.__name__}.{key}", "an instance has its own")
             if key == "__wrapped__" or not str(key).startswith("_" if hidden else "__module__"):
                 found.append((_within(name, f".{key}"), item))
         return found
@@ -235,12 +256,43 @@ def _is_users_class(cls: type) -> bool:
     return not users.is_library_file(vars(module).get("__file__") or "<frozen")
 
 
+def _class_with(key: str, cls: type) -> type | None:
+    """The user's class whose value is hidden by an instance's attribute of this name."""
+    bases = (base for base in cls.__mro__ if key in vars(base) and _is_users_class(base))
+    return next((base for base in bases if not isinstance(vars(base)[key], cached_property)), None)
+
+
 def _is_ours(cls: type) -> bool:
     return cls.__module__.startswith("evidencedesk.")
 
 
 def _is_our_client(value: Any) -> bool:
     return _is_ours(type(value)) and hasattr(type(value), "complete")
+
+
+def validators_of(model: Any, *, portable: bool = False) -> list[str]:
+    """The parts of the user's functions that a pydantic model runs. No JSON schema shows them."""
+    found, todo = [], [getattr(model, "__pydantic_core_schema__", None)]
+    while todo:
+        part = todo.pop()
+        if type(part) is dict:
+            todo += [part[key] for key in part if key not in ("metadata", "serialization")]
+            if part.get("post_init"):
+                todo.append(getattr(part.get("cls"), "model_post_init", None))
+        elif type(part) in (list, tuple):
+            todo += part
+        elif type(part) in (FunctionType, MethodType, partial):
+            function = getattr(part, "__func__", part)
+            code = getattr(getattr(function, "func", function), "__code__", None)
+            if code and not users.is_library_file(code.co_filename):
+                found.append(function)
+    return sorted({ascii(parts_of(each, "validator", portable=portable)) for each in found})
+
+
+def uncompared(before: Parts, after: Parts) -> list[str]:
+    """Code that both have, but in no common form: one lacks the source, or another Python ran."""
+    old, new, both = (set(differences(n)) for n in (before, after, before.keys() & after.keys()))
+    return sorted((old & new) - both)
 
 
 def differences(names: Iterable[str]) -> list[str]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from statistics import fmean, median
 from typing import TYPE_CHECKING, Any, Self
 
+from evidencedesk._common.trace import UNFINISHED
 from evidencedesk.harness._record.fingerprint import CasePrints
 from evidencedesk.harness._record.trial import OUTCOMES, Trial, without_content
 
@@ -89,7 +90,9 @@ class Record:
         It is None, for unknown, without prices or if the tokens were not seen.
         """
         steps = (step for row in self.rows for step in row.trace)
-        unseen = any(s.kind == "model" and s.tokens is None and not s.error for s in steps)
+        # A call that failed is free, but one that a timeout cut off may still be charged.
+        billed = (s for s in steps if s.kind == "model" and s.error in ("", UNFINISHED))
+        unseen = any(step.tokens is None for step in billed)
         if not (prices := self.config.get("prices")) or unseen or not any(self.tokens):
             return None
         sent, received = self.tokens

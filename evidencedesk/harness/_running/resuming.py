@@ -15,7 +15,14 @@ from evidencedesk.harness._record.fingerprint import (
     spec_changes,
     spec_fingerprints,
 )
-from evidencedesk.harness._record.identity import Parts, differences, parts_of
+from evidencedesk.harness._record.identity import (
+    FILE,
+    PYTHON,
+    Parts,
+    differences,
+    parts_of,
+    validators_of,
+)
 from evidencedesk.harness._record.task import Agent, Task
 from evidencedesk.harness._running.journal import FORMAT, Journal, open_journal
 
@@ -40,9 +47,12 @@ def resume(
 
     def snapshot() -> dict[str, Parts]:
         timeout = {"the timeout": fingerprint(settings.get("timeout"))}
+        scoring = parts_of(task.scorer, "scorer") | {"spec": fingerprint(spec)}
+        if validators := validators_of(task.spec.output):
+            scoring["validators"] = fingerprint(validators)
         return {
             "agent": parts_of(agent, "agent") | timeout,
-            "scorer": parts_of(task.scorer, "scorer") | {"spec": fingerprint(spec)},
+            "scorer": scoring,
         }
 
     with open_journal(path) as journal:
@@ -57,7 +67,10 @@ def resume(
         try:
             yield journal
         finally:
-            if (stop := snapshot()) != (facts.get("stop") or {part: facts[part] for part in now}):
+            stop = snapshot()
+            for which, parts in now.items():  # A file that was edited meanwhile is not what ran.
+                stop[which] |= {name: parts[name] for name in parts if name.startswith(FILE)}
+            if stop != (facts.get("stop") or {part: facts[part] for part in now}):
                 journal.add_facts({"stop": stop})
 
 
@@ -100,12 +113,16 @@ def _changed(facts: Mapping[str, Any], which: str, now: Mapping[str, Parts]) -> 
     start, parts = facts.get(which, {}), now[which]
     stop = (facts.get("stop") or {}).get(which, start)
     changed = [n for n in {**start, **parts} if parts.get(n) not in (start.get(n), stop.get(n))]
-    # A new Python compiles the same source differently.
-    same_source = {n for n in parts if n.startswith("the code") and parts[n] == start.get(n)}
+    # Code is known by its source and as it is compiled. Where one is missing, the other decides.
+    same_code = {
+        name.removesuffix(PYTHON)
+        for name in parts
+        if name.startswith("the code") and parts[name] == start.get(name)
+    }
     return differences(
         name
         for name in changed
-        if (name in start and name in parts) or differences([name])[0] not in same_source
+        if (name in start and name in parts) or differences([name])[0] not in same_code
     )
 
 

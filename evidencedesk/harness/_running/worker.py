@@ -18,7 +18,7 @@ from time import monotonic
 from typing import IO, Any
 
 from evidencedesk._common.plain import describe_error
-from evidencedesk._common.trace import Step, tokens_in
+from evidencedesk._common.trace import DELAYED, Step, tokens_in
 from evidencedesk.harness._running.attempt import Attempt, attempt
 from evidencedesk.harness._running.shipping import pack, unpack_agent
 
@@ -63,7 +63,9 @@ class Worker:
         self.close()
         if message == _INTERRUPTED:
             raise KeyboardInterrupt
-        if message == _LATE:
+        if message == _LATE and any(step.error == DELAYED for step in trace):
+            failure = "unavailable", f"stopped after {self._timeout:g} s: {DELAYED}"
+        elif message == _LATE:
             failure = "timeout", f"stopped after {self._timeout:g} s"
         else:
             code = child.process.returncode

@@ -124,6 +124,8 @@ def gate(
     reasons += falls or _hidden_by_outages(rules, tallies, baseline)
     for name, limit in limits.items():
         reasons += gate_rules.fall(name, baselines[name], metrics[name][1], limit)
+    if not baseline.pass_rate:
+        notes.append("The baseline passed no trial, so no pass rate can fall below it.")
     if noise:
         smallest = smallest_fall(tallies, rules.allowance)
         notes += gate_rules.blind_spots(rules, tallies, smallest)

@@ -18,6 +18,8 @@ def scoring_changes(before: Record, after: Record, noise: bool = False) -> list[
     """
     changes = scorer_changes(before.config, after.config)
     changes += _in_words(_spec_parts(before, after)[0])
+    if not changes and _validators_changed(before, after):
+        changes.append("the schema's validators changed")
     if not changes and (cases := _scored_differently(before, after, noise)):
         changes.append(
             f"the same output got another verdict in {listed(cases)}, so the scorer changed or "
@@ -41,6 +43,15 @@ def _spec_parts(before: Record, after: Record) -> tuple[list[str], list[str]]:
     }
     scoring = ("tolerances", "output") if len(rules) > 1 else ("tolerances",)
     return [p for p in parts if p in scoring], [p for p in parts if p not in scoring]
+
+
+def _validators_changed(before: Record, after: Record) -> bool:
+    """For schemas that are otherwise the same. Format 1 kept nothing of the validators."""
+    old, new = before.config, after.config
+    if not all("scorer_parts" in config and "spec" in config for config in (old, new)):
+        return False
+    same = old["spec"].get("output") == new["spec"].get("output")
+    return bool(same and old.get("schema_rules") != new.get("schema_rules"))
 
 
 def _in_words(parts: list[str]) -> list[str]:
