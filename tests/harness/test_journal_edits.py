@@ -64,6 +64,7 @@ EDITED = {
     "subpackage": ("import pkg.sub\ndef agent(x): return pkg.sub.help()", "pkg.sub.help"),
     "lazy import": ("def agent(x):\n from lazy import K\n return K", "lazy.py"),
     "lazy submodule": ("def agent(x):\n from pkg import sub\n return sub.help()", "sub.py"),
+    "lazy package": ("def agent(x):\n import pkg\n return pkg.sub.help()", "sub.py"),
     "lazy override": (
         "import steady\nsteady.K = @0\ndef agent(x):\n from steady import K\n return K",
         "steady.K",

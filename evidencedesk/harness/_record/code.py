@@ -56,7 +56,9 @@ def names_used(code: CodeType, package: str) -> tuple[set[str], set[str]]:
     modules: set[str] = set()
     for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
         if step.opname == "IMPORT_NAME":
-            modules |= _imported("." * level.argval + step.argval, names.argval or (), package)
+            # After a plain `import pkg`, any attribute that the code names may be a submodule.
+            wanted = names.argval or [name for inner in nested(code) for name in inner.co_names]
+            modules |= _imported("." * level.argval + step.argval, wanted, package)
     return variables, modules
 
 

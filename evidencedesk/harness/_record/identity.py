@@ -279,7 +279,7 @@ def validators_of(model: Any, *, portable: bool = False) -> list[str]:
             todo += [part[key] for key in part if key not in ("metadata", "serialization")]
             if part.get("post_init"):
                 todo.append(getattr(part.get("cls"), "model_post_init", None))
-        elif type(part) in (list, tuple):
+        elif isinstance(part, list | tuple):
             todo += part
         elif type(part) in (FunctionType, MethodType, partial):
             function = getattr(part, "__func__", part)
