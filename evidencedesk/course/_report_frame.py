@@ -8,11 +8,15 @@ if TYPE_CHECKING:
 
 
 def show_report(run: "Run") -> None:
-    """Show a run's HTML report below a notebook's cell, without writing a file."""
+    """Show a run's HTML report below a notebook's cell, without its timings."""
     from IPython.display import display
 
+    # nbval compares this page. Timings change with every run, and these hashes with every release.
+    saved = run.to_dict()
+    config = {k: v for k, v in saved["config"].items() if k not in ("scorer_parts", "spec")}
+    steady = run.from_dict({**saved, "config": config})
     # Without this base, a link within the report would load the notebook's page into the frame.
-    page = run.to_html().replace("<head>", '<head><base href="about:srcdoc">', 1)
+    page = steady.to_html().replace("<head>", '<head><base href="about:srcdoc">', 1)
     frame = (
         '<iframe title="The report" sandbox="allow-scripts" width="100%" height="620" '
         f'style="border: 1px solid #d9dee3" srcdoc="{escape(page)}"></iframe>'
