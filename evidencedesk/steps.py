@@ -1,15 +1,18 @@
 """An agent's steps: how to hand them over, and checks on them for a scorer that names `trace`."""
 
+import csv
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, fields, is_dataclass, replace
 from decimal import Decimal
 from typing import Any
 
 from evidencedesk._common.display import listed, one_line
 from evidencedesk._common.numbers import numbers_in
-from evidencedesk._common.trace import Step, add_step, tokens_of
+from evidencedesk._common.trace import Step, add_step, kept, tokens_of
 from evidencedesk._common.transcripts import steps_from_messages
 
 __all__ = [
@@ -23,6 +26,8 @@ __all__ = [
     "record_messages",
     "record_step",
 ]
+
+_CUT_MARK = re.compile(r"\n?\[(?:cut: )?[\d,]+ more (?:characters|items|fields)[a-z ]*\]")
 
 
 @dataclass(frozen=True)
@@ -46,25 +51,34 @@ def record_step(
     tokens: tuple[int, int] | None = None,
 ) -> None:
     """Add one "model" or "tool" call to the running trial's trace."""
-    add_step(Step(kind, name, input, output, error, tokens))
+    add_step(Step(kind, _name(name), input, output, error, tokens))
 
 
-def record_messages(messages: Iterable[Any], usage: Iterable[Any] | None = None) -> None:
+def record_messages(
+    messages: Iterable[Any], usage: Iterable[Any] | None = None, *, total_usage: Any = None
+) -> None:
     """Add a conversation in OpenAI's layout to the running trial's trace.
 
-    `usage` has each reply's `response.usage`, in order; without it the tokens are unknown.
+    `usage` has each reply's `response.usage`, in order. `total_usage` is for a framework that
+    gives only their sum. Without either, the tokens are unknown.
     """
     steps = steps_from_messages(messages)
-    if usage is not None:
+    replies = [n for n, s in enumerate(steps) if s.kind == "model" and s.output is not None]
+    if usage is not None and total_usage is not None:
+        raise ValueError("Give either usage or total_usage.")
+    counts: list[tuple[int, int] | None] | None = None
+    if total_usage is not None and replies:  # It is charged to the last reply.
+        tokens = _tokens(total_usage)
+        counts = [(0, 0) if tokens else None] * (len(replies) - 1) + [tokens]
+    elif usage is not None:
         single = isinstance(usage, Mapping) or hasattr(usage, "model_dump")
-        replies = [n for n, s in enumerate(steps) if s.kind == "model" and s.output is not None]
-        counts = [tokens_of(usage)] if single else list(map(tokens_of, usage))
-        if single:  # A total for the conversation is charged to its last reply.
-            counts = [(0, 0)] * (len(replies) - 1) + counts
+        counts = list(map(_tokens, [usage] if single or not isinstance(usage, Iterable) else usage))
+    if counts is not None:
         if len(counts) != len(replies):
             raise ValueError(
                 f"The messages hold {len(replies)} replies, and usage has {len(counts)}. Give one "
-                "for each reply, and leave worked examples out of the messages."
+                "for each reply, and leave worked examples out of the messages. If you have only "
+                "their sum, give it as total_usage."
             )
         for place, tokens in zip(replies, counts, strict=True):
             steps[place] = replace(steps[place], tokens=tokens)
@@ -74,13 +88,13 @@ def record_messages(messages: Iterable[Any], usage: Iterable[Any] | None = None)
 
 def called(trace: Sequence[Step], tool: str, /, **arguments: Any) -> _Checked:
     """Check that a call to `tool`, with these arguments if any are given, succeeded."""
-    calls = _calls(trace, tool)
-    if not calls:
+    if not (every := _calls(trace, _name(tool))):
         return _Checked(False, f"{tool} was never called")
-    given = [(call, call.input if isinstance(call.input, Mapping) else {}) for call in calls]
-    calls = [call for call, sent in given if arguments.items() <= sent.items()]
-    if not calls:
-        return _Checked(False, f"{tool} was never called with {one_line(arguments)}")
+    wanted = kept(Step("tool", tool, arguments)).input  # As a trace holds it: a tuple is a list.
+    given = [(call, call.input if isinstance(call.input, Mapping) else {}) for call in every]
+    if not (calls := [call for call, sent in given if wanted.items() <= sent.items()]):
+        last = one_line(every[-1].input)
+        return _Checked(False, f"{tool} was never called with {one_line(wanted)}; it got {last}")
     if all(call.error for call in calls):
         return _Checked(False, f"{tool} failed: {one_line(calls[-1].error)}")
     return _Checked(True)
@@ -88,13 +102,14 @@ def called(trace: Sequence[Step], tool: str, /, **arguments: Any) -> _Checked:
 
 def never_called(trace: Sequence[Step], tool: str) -> _Checked:
     """Check that `tool` was not called. A call that failed still counts."""
-    if calls := _calls(trace, tool):
+    if calls := _calls(trace, _name(tool)):
         return _Checked(False, f"{tool} was called with {one_line(calls[0].input)}")
     return _Checked(True)
 
 
 def called_before(trace: Sequence[Step], first: str, second: str) -> _Checked:
     """Check that `first` succeeded, and that `second` was not called until it had."""
+    first, second = _name(first), _name(second)
     for call in _calls(trace):
         if call.name == first and not call.error:
             return _Checked(True)
@@ -105,7 +120,7 @@ def called_before(trace: Sequence[Step], first: str, second: str) -> _Checked:
 
 def no_errors(trace: Sequence[Step]) -> _Checked:
     """Check that no call to a tool or a model failed."""
-    if failed := [step for step in trace if step.error]:
+    if failed := [step for step in _steps(trace) if step.error]:
         return _Checked(False, f"{failed[0].name} failed: {one_line(failed[0].error)}")
     return _Checked(True)
 
@@ -127,32 +142,78 @@ def numbers_from_tools(trace: Sequence[Step], answer: Any) -> _Checked:
 
     It cannot tell that a number was put in the right field, or that a tool only repeated it.
     """
-    given = {number for call in _calls(trace) if not call.error for number in _numbers(call.output)}
+    results = [call.output for call in _calls(trace) if not call.error]
+    given = [number for number in set(_numbers(results, keys=True)) if number.is_finite()]
     missing = [n for n in _numbers(answer) if not any(_rounds_to(g, n) for g in given)]
     if missing:
         return _Checked(False, f"no tool gave {listed(map(str, missing))}")
     return _Checked(True)
 
 
-def _calls(trace: Sequence[Step], tool: str | None = None) -> list[Step]:
+def _tokens(usage: Any) -> tuple[int, int] | None:
+    """From a usage, or from the whole response that holds it."""
+    held = usage.get("usage") if isinstance(usage, Mapping) else getattr(usage, "usage", None)
+    return tokens_of(held or usage)
+
+
+def _name(tool: Any) -> str:
+    """Anything but text would match no step, and so `never_called` would always pass."""
+    if not isinstance(tool, str):
+        example = getattr(tool, "__name__", "look_up")
+        raise TypeError(f'Give one name as text, such as "{example}". Got {type(tool).__name__}.')
+    return tool
+
+
+def _steps(trace: Sequence[Step]) -> Sequence[Step]:
     if not isinstance(trace, list | tuple) or not all(isinstance(s, Step) for s in trace):
         raise TypeError("The first argument of a check on the steps is the scorer's `trace`.")
-    return [step for step in trace if step.kind == "tool" and tool in (step.name, None)]
+    return trace
 
 
-def _numbers(value: Any) -> Iterator[Decimal]:
+def _calls(trace: Sequence[Step], tool: str | None = None) -> list[Step]:
+    return [step for step in _steps(trace) if step.kind == "tool" and tool in (step.name, None)]
+
+
+def _numbers(value: Any, keys: bool = False) -> Iterator[Decimal]:
+    """No kind of value is skipped: a number that is not seen would pass the check."""
+    if hasattr(value, "model_dump"):
+        value = value.model_dump()
+    elif is_dataclass(value):
+        value = [getattr(value, field.name) for field in fields(value)]
+    elif hasattr(value, "to_numpy"):
+        value = value.to_numpy()
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, str):
+        value = _parsed(_CUT_MARK.sub("", value))
     if isinstance(value, Mapping):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
+        value = [*value.values(), *(value if keys else ())]
+    if isinstance(value, list | tuple | set | frozenset):
         for item in value:
-            yield from _numbers(item)
-    elif isinstance(value, str):
-        yield from numbers_in(value)
-    elif isinstance(value, int | float) and not isinstance(value, bool):
-        yield Decimal(repr(value).removesuffix(".0"))
+            yield from _numbers(item, keys)
+    elif isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+        yield Decimal(str(value).removesuffix(".0"))
+    else:
+        yield from numbers_in(str(value))
+
+
+def _parsed(text: str) -> Any:
+    """In JSON and in a CSV table, 3,250 is two numbers. In prose it is one."""
+    if text.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
+    header, *lines = text.splitlines() or [""]
+    if lines and "," in header and not re.search(r", |,$|\d,\d", header):
+        with suppress(csv.Error):
+            names, *rows = csv.reader([header, *lines])
+            if all(len(row) == len(names) for row in rows[:-1]):  # The last may have been cut.
+                return [names, *rows]
+    return text
 
 
 def _rounds_to(given: Decimal, stated: Decimal) -> bool:
     """To the digits that the answer states, and within 5%: 0.4 does not vouch for 0."""
+    if not stated.is_finite():
+        return False
     last_digit = Decimal(1).scaleb(int(stated.as_tuple().exponent))
     return abs(given - stated) <= min(last_digit / 2, abs(given) / 20)

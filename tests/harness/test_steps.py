@@ -1,8 +1,12 @@
 """Handing over another loop's messages, and the checks on steps."""
 
 import json
+from decimal import Decimal
 
+import numpy as np
+import pandas as pd
 import pytest
+from pydantic import create_model
 
 from evidencedesk import evaluate, steps
 from evidencedesk._common.transcripts import steps_from_messages
@@ -44,6 +48,80 @@ def test_each_number_must_be_in_a_result_exactly_or_rounded():
         assert steps.numbers_from_tools(trace, answer)
     for number in 24.37, -24.3, 0, 77, 99, 1501, 500:
         assert steps.numbers_from_tools(trace, {"v": number}).reason == f"no tool gave {number}"
+
+
+@pytest.mark.parametrize(
+    "holding",
+    [
+        np.float64,
+        np.int64,
+        Decimal,
+        lambda n: {n},
+        lambda n: np.array([n]),
+        lambda n: pd.DataFrame({"v": [n]}),
+        lambda n: create_model("Answer", v=(int, ...))(v=n),
+        lambda n: Step("", "", n),
+    ],
+)
+def test_a_number_is_seen_in_any_kind_of_answer(holding):
+    assert steps.numbers_from_tools([FIT, FIND], holding(1500))
+    assert steps.numbers_from_tools([FIT, FIND], holding(77)).reason == "no tool gave 77"
+
+
+@pytest.mark.parametrize("odd", [float("nan"), float("inf")])
+def test_nan_and_infinity_match_nothing(odd):
+    trace = [Step("tool", "fit", {}, [odd, 2])]
+    assert not steps.numbers_from_tools(trace, {"v": odd})
+    assert steps.numbers_from_tools(trace, 2) and not steps.numbers_from_tools(trace, 3)
+
+
+@pytest.mark.parametrize(
+    ("result", "held", "absent"),
+    [
+        ("day,mm\n3,250\n7,12\n", [3, 250, 7, 12], [3250, 7.12]),
+        ("day,mm\n3,250\n7\n[cut: 686 more characters are not shown]", [250], [686]),
+        ('{"mm":[3,250]}', [3, 250], [3250]),
+        ("Dear Ann,\nyou owe 3,250", [3250], [250]),
+        ("Paid 1,500\nOwed 3,250", [1500, 3250], [250]),
+        ({"2019": 4}, [2019, 4], []),
+    ],
+)
+def test_a_result_holds_the_numbers_that_a_reader_would_see(result, held, absent):
+    trace = [Step("tool", "read", {}, result)]
+    assert steps.numbers_from_tools(trace, held)
+    assert not any(steps.numbers_from_tools(trace, number) for number in absent)
+
+
+@pytest.mark.parametrize("tool", [len, ["find", "fit"], None])
+def test_a_tool_that_is_not_named_in_text_is_refused(tool):
+    for use in (
+        lambda: steps.called([FIND], tool),
+        lambda: steps.never_called([FIND], tool),
+        lambda: steps.called_before([FIND], "find", tool),
+        lambda: steps.record_step("tool", tool),
+    ):
+        with pytest.raises(TypeError, match="as text"):
+            use()
+
+
+def test_arguments_are_compared_as_the_trace_holds_them():
+    trace = [Step("tool", "mean", {"days": [1, 9]})]
+    assert steps.called(trace, "mean", days=(1, 9))
+    assert "it got {'days': [1, 9]}" in steps.called(trace, "mean", days=(1, 8)).reason
+
+
+def test_one_usage_does_not_pass_for_a_whole_conversation(echo_task):
+    def row(**given):
+        def agent(x):
+            steps.record_messages([{"role": "assistant", "content": "Hm."}] * 2, **given)
+            return {"v": 0}
+
+        return evaluate(echo_task(1), agent).rows[0]
+
+    usage = {"prompt_tokens": 7, "completion_tokens": 3}
+    assert "total_usage" in row(usage=usage).detail
+    assert row(total_usage=usage).tokens == (7, 3)
+    assert row(usage=[usage, {"usage": usage}]).tokens == (14, 6)
 
 
 def test_a_loop_on_the_openai_sdk_hands_over_its_trace_and_tokens(echo_task, model_server):
