@@ -65,7 +65,7 @@ def input_as_text(given: Any) -> str:
                 f"The input holds {kind}, and the model can only be sent text. Give `as_prompt`, "
                 "a function that turns an input into text, or write an agent of your own."
             )
-        return _in_full(value)
+        return in_full(value)
 
     return as_text(given, if_readable)
 
@@ -90,10 +90,10 @@ def as_text(given: Any, stand_in: Callable[[Any], Any] | None = None) -> str:
     if hasattr(given, "to_csv"):
         numbered = type(given.index).__name__ == "RangeIndex"
         return str(given.to_csv(index=not numbered, lineterminator="\n"))
-    return json.dumps(given, ensure_ascii=False, default=stand_in or _in_full)
+    return json.dumps(given, ensure_ascii=False, default=stand_in or in_full)
 
 
-def _in_full(value: Any) -> Any:
+def in_full(value: Any) -> Any:
     """Not `str` for arrays and tables: it would silently leave out their middles."""
     if hasattr(value, "to_csv"):
         return as_text(value)

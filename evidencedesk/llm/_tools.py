@@ -4,14 +4,16 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from evidencedesk._common.model_calls import LimitReached, ModelUnavailable
+from evidencedesk._common.plain import describe_error
 from evidencedesk._common.trace import open_step
 from evidencedesk._common.validation import describe
-from evidencedesk.llm._agent import as_text
+from evidencedesk.llm._agent import as_text, in_full
 from evidencedesk.llm._messages import ToolCall
 
 if TYPE_CHECKING:
@@ -132,7 +134,7 @@ def run_call(call: ToolCall, tools: Mapping[str, Tool], max_characters: int) -> 
     with open_step("tool", call.name, arguments) as step:
         try:
             result = _run(call.name, arguments, tools)
-            text = as_text(result)
+            text = as_text(result, _readable)
         except (ModelUnavailable, LimitReached):
             raise  # The tool asked a model itself, and that is no fault of this call.
         except Exception as error:
@@ -163,6 +165,52 @@ def _run(name: str, arguments: Any, tools: Mapping[str, Tool]) -> Any:
     except ValidationError as error:
         raise _BadCall(f"wrong arguments. {describe(error)}") from None
     return tools[name].run(valid)
+
+
+def _readable(value: Any) -> Any:
+    """The same text in every process, so that it replays: no hash order, and no address."""
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    if inspect.iscoroutine(value):
+        value.close()
+        raise _BadCall("the tool is async, and tools must be plain functions")
+    shown = in_full(value)
+    is_address = isinstance(shown, str) and " at 0x" in shown and not hasattr(value, "to_csv")
+    if is_address or isinstance(value, bytes | bytearray):
+        raise _BadCall(
+            f"the tool's result holds a value of type {type(value).__name__}, which a model cannot "
+            "read. A tool must return text, numbers, lists, dicts or a table"
+        )
+    return shown
+
+
+def check_makes_tools(function: Callable[..., Any]) -> None:
+    """One tool given without its list would be run, on every case's input."""
+    signature = inspect.signature(function)
+    returned = getattr(signature.return_annotation, "__name__", signature.return_annotation)
+    with suppress(TypeError):
+        signature.bind("the input")
+        if returned not in ("int", "float", "str", "bool", "None", None):
+            return
+    raise TypeError(_not_a_list(function))
+
+
+def made_from(given: Any, function: Callable[[Any], Any]) -> dict[str, Tool]:
+    """The tools that `function` makes for one input."""
+    try:
+        return by_name(function(given))
+    except (ModelUnavailable, LimitReached):
+        raise
+    except Exception as error:
+        raise TypeError(f"{describe_error(error)}. {_not_a_list(function)}") from error
+
+
+def _not_a_list(function: Any) -> str:
+    name = getattr(function, "__name__", "the function")
+    return (
+        f"As `tools`, {name} must take the case's input and return a list of functions. "
+        f"If it is itself a tool, put it in a list: [{name}]."
+    )
 
 
 def _cut(text: str, limit: int) -> str:

@@ -277,7 +277,39 @@ def test_a_tool_that_cannot_work_is_refused_at_once():
     ]:
         with pytest.raises((TypeError, ValueError), match=words):
             tool_agent(Scripted(), SPEC, tools)
-    assert "list of functions" in attempt(Scripted(), add, given=1).detail
+
+
+def test_one_tool_without_its_list_is_named_as_the_cause():
+    for tool in add, lambda: [add], lambda a, b: a:
+        with pytest.raises(TypeError, match="put it in a list"):
+            tool_agent(Scripted(), SPEC, tool)
+    assert "put it in a list" in attempt(Scripted(), lambda item: {}[item]).detail
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"client": "olmo2"}, "ChatClient"),
+        ({"spec": make_task()}, "task.spec"),
+        ({"examples": [Example("", [("sum", {}, 1)], {"v": 1})]}, "calls 'sum'"),
+        ({"examples": [Example("", [], {"value": 1})]}, "breaks the schema"),
+    ],
+)
+def test_a_slip_in_the_arguments_is_not_blamed_on_the_model(change, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        tool_agent(**{"client": Scripted(), "spec": SPEC, "tools": [add]} | change)
+
+
+def test_a_result_is_the_same_in_every_process_or_else_an_error():
+    async def later(): ...
+
+    def step(result):
+        return attempt(Scripted([("get", {})], '{"v": 5}'), {"get": lambda: result}).trace[1]
+
+    assert step({"ids": set("hgfedcba")}).output == {"ids": list("abcdefgh")}
+    assert "async" in step(later()).error
+    for result in (n for n in "ab"), [object()], b"\xff":
+        assert "cannot read" in step(result).error
 
 
 @pytest.mark.parametrize("native", [True, False])
