@@ -33,6 +33,7 @@ def python(*arguments):
 def test_the_examples_run(page, tmp_path, monkeypatch, model_server):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MLGEO_LIVE_URL", model_server.url)
+    model_server.models.append("llama3.1")
     script = ""
     for name, language, text in blocks(page):
         if name:

@@ -11,7 +11,12 @@ _STEP = Step("tool", "fit_with_step", {"day": 900})
 _FAILED = Step("tool", "fit_with_step", {"day": 0}, error="day must be from 1 to 3651")
 # What the agent called, those steps, whether that should pass, and the likely mistake.
 _TRACES = [
-    ("find_step and fit_trend", [_FIND, _TREND], True, "Count only the two fits."),
+    (
+        "find_step and fit_trend",
+        [_FIND, _TREND],
+        True,
+        'Count only the two fits. On success, `error` is "".',
+    ),
     ("find_step and fit_with_step", [_FIND, _STEP], True, "fit_with_step is a fit too."),
     ("only find_step", [_FIND], False, "No fit is not exactly one fit."),
     ("both fits", [_FIND, _TREND, _STEP], False, "Count the fits: one is right, and two is not."),
