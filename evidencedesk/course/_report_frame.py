@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from evidencedesk.harness import Run
 
+_HASHES = ("schema_rules", "scorer_parts", "spec")
+
 
 def show_report(run: "Run") -> None:
     """Show a run's HTML report below a notebook's cell, without its timings."""
@@ -13,7 +15,7 @@ def show_report(run: "Run") -> None:
 
     # nbval compares this page. Timings change with every run, and these hashes with every release.
     saved = run.to_dict()
-    config = {k: v for k, v in saved["config"].items() if k not in ("scorer_parts", "spec")}
+    config = {key: value for key, value in saved["config"].items() if key not in _HASHES}
     steady = run.from_dict({**saved, "config": config})
     # Without this base, a link within the report would load the notebook's page into the frame.
     page = steady.to_html().replace("<head>", '<head><base href="about:srcdoc">', 1)
