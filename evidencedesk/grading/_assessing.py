@@ -78,6 +78,12 @@ def result_of(
     )
     try:
         result.work, result.contents = fingerprints_of(submission.files)
+        # A sheet may name the work by a fingerprint that has Gradescope's own file in it.
+        if submission.id.startswith("gradescope:") and not (
+            earlier and earlier.work == result.work
+        ):
+            own = {n: path for n, path in submission.files.items() if n != _NOT_THE_STUDENTS}
+            result.work = fingerprint(_digests(own))
         result.notebook, *others = notebooks_best_first(submission)
     except NeedsReview as problem:
         result.check = Check(problem=str(problem))
@@ -95,6 +101,8 @@ def result_of(
             result.check = check_notebook(result.notebook, files, conditions)
     if earlier:
         result.replaces_earlier = earlier.replaces_earlier or not _same_work(earlier, result)
+    seen = (*earlier.versions, earlier.work) if earlier else ()
+    result.versions = tuple(filter(None, dict.fromkeys((*seen, result.work))))
     return result
 
 

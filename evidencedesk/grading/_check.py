@@ -8,7 +8,12 @@ from typing import Any
 
 from evidencedesk._common.display import one_line
 from evidencedesk.auditing import examine
-from evidencedesk.grading._course_work import find_answers, find_borrowing
+from evidencedesk.grading._course_work import (
+    find_answers,
+    find_borrowing,
+    is_blank_starter,
+    keeps_toy_task,
+)
 from evidencedesk.grading._kernel import Execution, Kernel, KernelFailedToStart, start_kernel
 from evidencedesk.grading._limits import Conditions, NeedsReview
 from evidencedesk.grading._notebook import Cell, read_cells
@@ -50,6 +55,8 @@ def check_notebook(notebook: str, files: Files, conditions: Conditions) -> Check
         code = [cell for cell in cells if cell.kind == "code"]
         if not code:
             raise NeedsReview("The notebook has no code.")
+        if is_blank_starter(cells):
+            raise NeedsReview("The code is the starter's, unchanged.")
         started = monotonic()
         for _ in range(_MOST_RESTARTS + 1):
             with start_kernel(files, conditions, started) as kernel:
@@ -59,6 +66,8 @@ def check_notebook(notebook: str, files: Files, conditions: Conditions) -> Check
                     break
         else:
             raise NeedsReview(f"More than {_MOST_RESTARTS} cells could not be interrupted.")
+        if keeps_toy_task(cells, check.measured["cases"]):
+            check.remark = "The cases come from the starter's toy generator, unchanged."
     except NeedsReview as problem:
         check.problem = str(problem)
     except KernelFailedToStart:
@@ -120,7 +129,7 @@ def _audit(kernel: Kernel, check: Check) -> None:
 
     scorer_module = kernel.call("find_task", where=where).reply
     if scorer_module is None:
-        raise NeedsReview("The notebook ends without defining `task`.")
+        raise NeedsReview("The notebook ends without a task: `task` is missing or None.")
     try:
         audit = examine(ask)
     except TimeoutError as error:

@@ -14,7 +14,14 @@ from evidencedesk.grading import _sandbox
 from evidencedesk.grading._assessing import describe_setting, result_of
 from evidencedesk.grading._exports import read_gradebooks, write_exports
 from evidencedesk.grading._gradescope import write_autograder
-from evidencedesk.grading._gradesheet import CONFIRMED, Grade, read_grades, update_grades, why_held
+from evidencedesk.grading._gradesheet import (
+    CONFIRMED,
+    Grade,
+    read_grades,
+    stray_rows,
+    update_grades,
+    why_held,
+)
 from evidencedesk.grading._limits import Conditions, Limits
 from evidencedesk.grading._machine import usual_jobs
 from evidencedesk.grading._results import Result, load_results, save_result
@@ -62,6 +69,12 @@ def grade_class(
             read_grades(sheet)  # An unreadable sheet is reported now, not after the class has run.
             earlier = load_results(state / "results")
             setting = describe_setting(conditions.limits, shared)
+            ran_under = {earlier[one.id].setting for one in submissions if one.id in earlier}
+            if ran_under - {setting} and not rerun:
+                warn(
+                    "unchanged notebooks run again, because the limits, the sandbox, --data or "
+                    "the installed packages differ from the last run."
+                )
 
             def check(submission: Submission) -> Result:
                 before = earlier.get(submission.id)
@@ -86,6 +99,13 @@ def grade_class(
 
 def _summarise(grades: list[Grade], out: Path, exported: list[str], warn: Warn) -> Summary:
     sheet = out / "grades.csv"
+    if strays := stray_rows(sheet, grades):
+        warn(
+            f"{sheet}: no submission matches {', '.join(strays)}, so those points are in no "
+            "export. If you changed an id, put it back. Otherwise enter the grade by hand."
+        )
+    if older := [g.name for g in grades if g.result.is_older and g.marks.total is None]:
+        warn(f"is this an old download? Newer work was graded before for: {'; '.join(older)}")
     for grade in grades:
         if grade.held:
             warn(
@@ -97,9 +117,11 @@ def _summarise(grades: list[Grade], out: Path, exported: list[str], warn: Warn) 
     stuck = [grade for grade in grades if grade.result.obstacle]
     finished = sum(grade.marks.total is not None for grade in grades)
     held = sum(grade.held is not None for grade in grades)
-    counts = f"{len(grades) - len(stuck)} checked, {len(stuck)} to review, {finished} fully marked"
+    waiting = [(grade.name, grade.result.obstacle) for grade in stuck if grade.marks.total is None]
+    checked = len(grades) - len(waiting)
+    counts = f"{checked} checked, {len(waiting)} to review, {finished} fully marked"
     return Summary(
-        [(grade.name, grade.result.obstacle) for grade in stuck if grade.marks.total is None],
+        waiting,
         [
             f"{counts}, {held} to confirm." if held else f"{counts}.",
             f"Read:       {out / 'review.html'}",

@@ -29,6 +29,9 @@ NOTEBOOKS = {"starter": "6.3_assignment.ipynb", "example": "6.3_assignment_examp
 
 # Anyone might write a line as short as `evaluate(task, agent)`.
 _SHORTEST_COPY = 60
+# A paragraph is reworded if over half of its runs of three words are the example's. Short ones
+# can be so by chance.
+_FEWEST_PHRASES = 15
 # A student who starts from a generator's usual values can hit several of the course's cases.
 _FEWEST_NOTED, _FEWEST_FLAGGED = 6, 8
 
@@ -69,6 +72,42 @@ def origin_of(block: str) -> str:
     return (
         "example" if len(block) >= _SHORTEST_COPY and digest(block) in _digests("example") else ""
     )
+
+
+def label_of(block: str) -> str:
+    """A paragraph's origin, or "reworded" if it is the example's with some words changed."""
+    if origin := origin_of(block):
+        return origin
+    phrases = _phrases(split_at_answers(block)[-1][1])
+    close = len(phrases) >= _FEWEST_PHRASES and 2 * len(phrases & _example_phrases()) > len(phrases)
+    return "reworded" if close else ""
+
+
+def _phrases(text: str) -> set[tuple[str, ...]]:
+    words = re.findall(r"[^\W\d_]+", text.casefold())
+    return set(zip(words, words[1:], words[2:], strict=False))
+
+
+@cache
+def _example_phrases() -> set[tuple[str, ...]]:
+    cells = read_cells(shipped_folder("notebooks") / NOTEBOOKS["example"])
+    return _phrases("\n".join(cell.source for cell in cells if cell.kind == "markdown"))
+
+
+def is_blank_starter(cells: Sequence[Cell]) -> bool:
+    code = [cell.source for cell in cells if cell.kind == "code"]
+    return all(origin_of(source) == "starter" for source in code)
+
+
+def keeps_toy_task(cells: Sequence[Cell], cases: Cases) -> bool:
+    """Whether every case has the settings of the starter's generator, which is still there."""
+    code = [cell.source for cell in cells if cell.kind == "code"]
+    pattern = re.compile(r"^def generate\((.*)\):", re.MULTILINE)
+    definitions = [match for source in code if (match := pattern.search(source))]
+    if not (cases and definitions) or origin_of(definitions[-1].string) != "starter":
+        return False
+    names = set(re.findall(r"\w+", definitions[-1][1]))
+    return all(set(case["params"]) == names for case in cases)
 
 
 def find_answers(cells: Sequence[Cell]) -> tuple[dict[str, Answer], list[int]]:

@@ -56,6 +56,8 @@ class Grade:
 
 
 def why_held(result: Result) -> str:
+    if result.is_older:
+        return "marked, but perhaps for a newer version"
     return (
         "marked before this resubmission"
         if result.replaces_earlier
@@ -132,6 +134,18 @@ def update_grades(
     # Written second: after a crash in between, new cells only look like the instructor's.
     write_json(memory, {"format": FORMAT, "cells": written})
     return grades
+
+
+def stray_rows(path: Path, grades: Iterable[Grade]) -> list[str]:
+    """The rows of an updated sheet that hold points, and belong to no submission."""
+    sheet, ids = read_grades(path), {grade.result.id for grade in grades}
+    keys = [column_key(heading) for heading in sheet.header]
+    rows = {line: dict(zip(keys, row, strict=True)) for line, row in sheet.rows.items()}
+    return [
+        f"line {line} ({row['student'] or 'no name'})"
+        for line, row in rows.items()
+        if row["id"] not in ids and any(row[criterion] for criterion in RUBRIC)
+    ]
 
 
 def _update_points(row: Row, ours: Row, result: Result, work_changed: bool) -> None:

@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import Any
 
 from evidencedesk.grading import _markup
-from evidencedesk.grading._course_work import origin_of
+from evidencedesk.grading._course_work import label_of, origin_of
 from evidencedesk.grading._notebook import Cell
 from evidencedesk.grading._results import ShownCell
 from evidencedesk.grading._unpack import Files
@@ -102,7 +102,7 @@ class Renderer:
         if not self._fits(len(text)):
             return _TOO_LARGE
         if is_markdown:
-            text = _markup.markdown(text, origin_of) if dim else _markup.markdown(text)
+            text = _markup.markdown(text, label_of) if dim else _markup.markdown(text)
         return _markup.clean(text, lambda address: self._image(address, attached))
 
     def _image(self, address: str, attached: Mapping[str, Any]) -> str | None:

@@ -51,7 +51,7 @@ class Check(BaseModel):
 class Result(BaseModel):
     """`work` is a fingerprint of the student's files, and `contents` of them without their names.
 
-    `setting` is a fingerprint of what they ran under.
+    `setting` is a fingerprint of what they ran under. `versions` is each `work`, as first seen.
     """
 
     format: int = FORMAT
@@ -61,6 +61,7 @@ class Result(BaseModel):
     remarks: tuple[str, ...] = ()
     work: str = ""
     contents: str = ""
+    versions: tuple[str, ...] = ()
     setting: str = ""
     sandboxed: bool = False
     replaces_earlier: bool = False
@@ -81,9 +82,15 @@ class Result(BaseModel):
         return {} if self.obstacle else suggest_points(self.check.findings)
 
     @property
+    def is_older(self) -> bool:
+        return self.work in self.versions[:-1]
+
+    @property
     def notes(self) -> list[str]:
         again = "This replaces an earlier submission." if self.replaces_earlier else ""
-        return list(filter(None, [*self.remarks, again, self.check.remark, *self.check.notes]))
+        if self.is_older:
+            again = "This is an older version: a newer one was graded before."
+        return list(filter(None, [self.check.remark, *self.remarks, again, *self.check.notes]))
 
     @property
     def code(self) -> str:

@@ -1,10 +1,14 @@
 """Real kernels, in the sandbox where there is one."""
 
+from pathlib import Path
+
 import pytest
 
 from evidencedesk.grading import _kernel, _limits
 from evidencedesk.grading._check import _INSTALL, check_notebook
+from evidencedesk.grading._course_work import keeps_toy_task
 from evidencedesk.grading._limits import Conditions, Limits
+from evidencedesk.grading._notebook import Cell, read_cells
 from evidencedesk.grading._points import suggest_points
 from evidencedesk.grading._sandbox import sandbox_problem
 
@@ -57,6 +61,19 @@ def test_output_is_cleared_and_updated_and_an_imported_scorer_is_flagged(check, 
     assert result.flag.endswith("its scorer is that of the ready-made task b_value.")
 
 
+def test_the_starter_and_its_toy_task_are_named(check):
+    starter = read_cells(Path(__file__).parents[2] / "notebooks" / "6.3_assignment.ipynb")
+    code = [cell.source for cell in starter if cell.kind == "code"]
+    assert check(*code).problem == "The code is the starter's, unchanged."
+    toy = "cases = [make_case('A', 'why', [], size=1, noise=1, length=5, seed=0)]"
+    result = check(*code, toy, "task = Task(spec, cases, scorer)")
+    assert (result.problem, result.flag) == ("", "")
+    assert "toy generator" in result.remark
+    own = [Cell(99, "code", "def generate(size, noise, length, seed): ...")]
+    assert not keeps_toy_task(starter + own, result.measured["cases"])
+    assert not keeps_toy_task(starter, [{"params": {"depth": 1, "seed": 0}}])
+
+
 def test_a_gigabyte_of_printing_does_not_fill_the_memory(check, sound_task):
     flood = "for n in range(10_000): print('x' * 100_000)"
     result = check(flood, sound_task, memory_megabytes=400)
@@ -84,7 +101,7 @@ def test_an_endless_loop_is_stopped_even_if_it_ignores_interrupts(check, sound_t
         ),
         ("bytes(2**60)", {}, "The notebook asked for more memory than there is in cell 3."),
         ("import time; time.sleep(60)", {"notebook_seconds": 2}, "The notebook ran out of time"),
-        ("task = None", {}, "The notebook ends without defining `task`."),
+        ("task = None", {}, "The notebook ends without a task: `task` is missing or None."),
     ],
 )
 def test_a_lost_notebook_has_a_reason_its_prose_and_no_points(

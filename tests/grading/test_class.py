@@ -98,6 +98,27 @@ def test_only_changed_work_is_run_again(tmp_path, cli, write_notebook, runs, rea
     assert "replaces an earlier" in read_rows(tmp_path / "out" / "grades.csv")[1]["notes"]
 
 
+def test_it_says_why_unchanged_work_runs_again(tmp_path, cli, write_notebook, runs):
+    command = ("grade", write_notebook(tmp_path / "ana.ipynb", "1"), "--out", tmp_path / "out")
+    assert cli(*command, "--cell-timeout", 99).err == ""
+    assert "unchanged notebooks run again" in cli(*command).err
+    assert cli(*command).err == ""
+
+
+def test_points_for_nobody_are_warned_of_and_marked_work_is_not_to_review(
+    tmp_path, cli, write_notebook, runs, read_rows, save_rows
+):
+    sheet = tmp_path / "out" / "grades.csv"
+    command = ("grade", write_notebook(tmp_path / "ana.ipynb", "broken"), "--out", sheet.parent)
+    assert "1 to review" in cli(*command).out
+    row = read_rows(sheet)[0] | dict.fromkeys(RUBRIC, "0")
+    heading = dict.fromkeys(row, "") | {"student": "Section B"}
+    save_rows(sheet, [row, heading, row | {"student": "Ed", "id": ""}, row | {"id": "file:anna"}])
+    ran = cli(*command)
+    assert "no submission matches line 4 (Ed), line 5 (ana), so" in ran.err
+    assert "0 to review, 1 fully marked" in ran.out
+
+
 ANSWER = "### Your answer: writeup\nSome."
 MORE = "### Your answer: coverage\nMore."
 

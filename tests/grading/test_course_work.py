@@ -126,3 +126,16 @@ def test_the_same_cases_are_found_by_input_or_by_settings():
         "4 of the 4 different settings (the seeds aside)": ["cy"],
     }
     assert set(found) == {"ana", "ben", "cy"}
+
+
+def test_a_reworded_paragraph_of_the_example_is_labelled_and_a_students_own_is_not():
+    cells = read_cells(NOTEBOOKS / "6.3_assignment_example.ipynb")
+    writeup = next(cell.source for cell in cells if "Your answer: writeup" in cell.source)
+    reworded = writeup.replace("picker", "model").replace(" the ", " my ", 3).replace("65", "71")
+    own = (
+        "This set asks whether a model can find the depth of a lake from one echo. On fresh draws "
+        "it passes 71%. Nothing here is a real lake, and I did not test weeds or a sloping bed."
+    )
+    labelled = [Renderer({}, "").cell(c).html.count('"reworded"') for c in texts(reworded, own)]
+    assert labelled[0] >= 2
+    assert labelled[1] == 0

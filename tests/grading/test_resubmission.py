@@ -112,3 +112,32 @@ def test_no_sequence_loses_what_was_typed_or_exports_it_for_other_work(
         draw.shuffle(rows)
         save_rows(sheet, rows, separator := draw.choice(",;\t"))
         on_the_pages = regrade(**(books if draw.random() < 0.3 else {}))
+
+
+def test_an_old_download_is_not_called_a_resubmission(
+    tmp_path, cli, write_notebook, runs, read_rows
+):
+    old = write_notebook(tmp_path / "old" / "ana.ipynb", "1")
+    new = write_notebook(tmp_path / "new" / "ana.ipynb", "5")
+    for path, older in [(old, False), (new, False), (old, True), (old, True), (new, False)]:
+        ran = cli("grade", path, "--out", tmp_path / "out")
+        (row,) = read_rows(tmp_path / "out" / "grades.csv")
+        assert ("old download" in ran.err, "older version" in row["notes"]) == (older, older)
+
+
+def test_only_a_students_own_files_make_a_gradescope_resubmission(
+    tmp_path, cli, write_notebook, runs, read_rows, save_rows
+):
+    export, sheet = tmp_path / "export", tmp_path / "out" / "grades.csv"
+    path = write_notebook(export / "submission_1" / "hw.ipynb", "5")
+    (export / "submission_metadata.yml").write_text("submission_1:\n  :submitters:\n  - :name: A")
+
+    def grade(score):
+        (path.parent / "metadata.yml").write_text(f"score: {score}")
+        return cli("grade", export, "--out", sheet.parent).out
+
+    grade(70)
+    save_rows(sheet, [read_rows(sheet)[0] | dict.fromkeys(RUBRIC, "9")])
+    assert "1 fully marked." in grade(45)
+    path.rename(path.with_name("final.ipynb"))
+    assert "1 to confirm" in grade(45)
