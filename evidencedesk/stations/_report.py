@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _SHORT_YEARS = 2.5
 _NOTABLE_MM_YR = 1.0
+_DAILY_CHANGE_MM = (0.02, 100)  # Real stations have 0.5 to 5, and a wrong unit is 1,000 times off.
 _NOISE = ("white_mm", "flicker_mm", "random_walk_mm")
 
 
@@ -186,6 +187,13 @@ def report_station(
 
 def _doubt(fit: Fit) -> str:
     """Why the fitted velocity should not be trusted, if there is a reason."""
+    changes = fit.series["disp_mm"].diff().abs()
+    usual = changes[changes > 0].median()  # Rounded positions often repeat.
+    if usual < _DAILY_CHANGE_MM[0] or usual > _DAILY_CHANGE_MM[1]:
+        return (
+            f"the position changes by about {usual:.4f} mm from one day to the next, where a real "
+            "station has 0.5 to 5 mm. Check the unit and the columns."
+        )
     if fit.step_limit_reached:
         return (
             "the search stopped at its limit of 40 steps, so steps are missing and the velocity "
@@ -233,4 +241,4 @@ def _draw_fit(axes: "Axes", fit: Fit, name: str) -> None:
     axes.vlines(days, 0, 1, transform=frame, colors=GREEN, linestyles=":", label="step")
     interval = f"{fit.velocity_mm_yr:.2f} ± {1.96 * fit.velocity_sigma_mm_yr:.2f} mm/yr"
     axes.set_title(f"{name}: {interval}", parse_math=False)
-    axes.set_ylabel("less the trend (mm)")
+    axes.set_ylabel("trend removed (mm)")

@@ -71,7 +71,10 @@ def _by_heading(lines: Lines, wanted: list[str], meanings: list[Meaning | None])
             rows = _rows(lines, start, separator, headings)
             rows = rows[[keys.index(heading.casefold()) for heading in wanted]]
             return _positions(rows, _with_units(meanings, wanted), separator)
-    raise ValueError(f"no row has each of these headings once: {', '.join(wanted)}.")
+    raise ValueError(
+        f"no row has each of these headings once: {', '.join(wanted)}. Give each heading in full, "
+        f"with any unit. The file starts {next(iter(lines.values()))[:60]!r}."
+    )
 
 
 def _in_order(lines: Lines, meanings: list[Meaning | None]) -> Positions:

@@ -137,7 +137,7 @@ def test_named_columns_read_any_other_layout(read, text, columns, unit):
         ("2020-01-13,1,2", "date,north,north", "two columns are named north"),
         ("2020-01-13,1", "Fecha,Norte", "has 'Fecha'"),
         ("2020-01-13,1", "north,east", "needs a date"),
-        ("t,n\n2020-01-13,1", "date=t,north=y", "no row has each of these headings"),
+        ("t,n\n2020-01-13,1", "date=t,north=y", "no row has each.*file starts 't,n'"),
     ],
 )
 def test_columns_that_do_not_fit_the_file_are_refused(read, text, columns, message):

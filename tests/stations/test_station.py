@@ -78,6 +78,19 @@ def test_a_record_that_the_model_fits_has_no_warning(tmp_path):
     assert report["components"]["disp"]["robust_velocity_mm_yr"] == pytest.approx(12, abs=0.7)
 
 
+@pytest.mark.parametrize("scale", [0.001, 1000])
+def test_a_wrong_unit_gets_a_warning(tmp_path, scale):
+    series = gnss_series(3)
+    series["disp_mm"] *= scale
+    assert "Check the unit" in report_on(tmp_path, series)["warnings"][0]
+
+
+def test_positions_rounded_to_whole_millimetres_get_no_such_warning(tmp_path):
+    series = gnss_series(3, white_mm=0.2, flicker_mm=0.2).round({"disp_mm": 0})
+    assert series["disp_mm"].diff().abs().median() == 0
+    assert "Check the unit" not in str(report_on(tmp_path, series)["warnings"])
+
+
 def test_it_says_when_it_stops_at_its_limit_of_steps(tmp_path):
     series = gnss_series(8, velocity_mm_yr=10)
     series["disp_mm"] += 30 * (series.index // 55)
