@@ -22,8 +22,12 @@ def command(
     shared = {"repeatability": repeatability, "power": power}
     if cases is None:
         needed = cases_needed(after - before, before, trials=trials, **shared)
-        say(f"{needed:,} cases, with {trials} trial(s) each, {aim}.")
+        say(f"{_design(needed, trials)}, {aim}.")
     elif repeats := trials_needed(after - before, cases, before, **shared):
-        say(f"{repeats:,} trial(s) of each of {cases:,} cases {aim}.")
+        say(f"{_design(cases, repeats)}, {aim}.")
     else:
         say(f"No number of trials lets {cases:,} cases {aim}. Write more cases.")
+
+
+def _design(cases: int, trials: int) -> str:
+    return f"{cases:,} cases, with {trials:,} trial{'s' * (trials != 1)} each"

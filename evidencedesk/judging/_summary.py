@@ -53,7 +53,7 @@ class Summary:
         elif len(self.criteria) == 1:
             yield f"The raters disagree on: {disputed}."
         else:
-            yield f"Most disputed: {name}. Before you rewrite it, talk over: {disputed}."
+            yield f"Most disputed: {name}. Before you rewrite it, discuss these items: {disputed}."
 
     def _constant_raters(self, criterion: str) -> list[str]:
         by_rater = defaultdict(list)

@@ -132,7 +132,7 @@ def test_the_command_names_the_criterion_to_rewrite(cli, save):
     assert result.code == 0
     assert "0.40 [" in result.out
     assert "true: 1 left out" in result.out
-    assert "Most disputed: clear. Before you rewrite it, talk over: 1." in result.out
+    assert "Most disputed: clear. Before you rewrite it, discuss these items: 1." in result.out
 
 
 def test_the_command_explains_an_undefined_kappa_and_a_lenient_rater(cli, save):
