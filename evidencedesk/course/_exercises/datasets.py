@@ -44,6 +44,8 @@ def _tool_case(answer: Any) -> str:
     divides = _DIVIDES_BY_ZERO.search(case.input["arguments"]["expression"])
     require(divides and result.detail != "ok", "That expression does not divide by zero.")
     require(result.passed, f"It expects {case.expect}, but the tool gives {result.detail}.")
+    copied = case.reason in [one.reason for one in _dataset().cases]
+    require(not copied, "The call is right, but the reason is another case's. Write its own.")
     return "The calculator refuses it with an error code, and your case will notice if that stops."
 
 

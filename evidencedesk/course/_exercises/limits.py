@@ -16,6 +16,7 @@ _SEEDS, _MOST = 10, 7
 
 
 def _three_causes(answer: Any) -> str:
+    require(not isinstance(answer, set), "A set has no order. Use a list, in square brackets.")
     given = re.findall("agent|spec|physic", str(answer).casefold())
     require(len(given) == 3, "Give three words, each of them agent, spec or physics.")
     for position, (said, (cause, hint)) in enumerate(zip(given, _CAUSES, strict=True), start=1):

@@ -48,6 +48,7 @@ WRONG = {
     "tool_case": [
         (tool_case(reason=""), "reason"),
         (tool_case(id="tl02"), "is taken"),
+        (tool_case(reason=dataset.of_kind("tool")[1].reason), "another case's"),
         (tool_case("2 ** 3"), "does not divide by zero"),
         (tool_case("1 / 0.5", expect="ok"), "does not divide by zero"),
         (tool_case(argument="sum", expect="invalid_arguments"), "does not reach the calculator"),

@@ -22,6 +22,7 @@ WRONG = {
         ("spec, agent, agent", "failure 2"),
         (["spec", "physics", "physics"], "failure 3"),
         ("spec", "three words"),
+        ({"spec", "physics", "agent"}, "no order"),
     ],
     "snow_fit": [
         (fit_series(hard.cases[6].input), "another record, H07"),
