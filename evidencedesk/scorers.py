@@ -11,6 +11,7 @@ import regex
 
 from evidencedesk._common.display import listed
 from evidencedesk._common.numbers import numbers_in
+from evidencedesk._common.quantities import Quantity, quantities_in
 from evidencedesk.harness import Spec
 
 __all__ = ["choice", "contains", "exact", "f1", "number"]
@@ -18,7 +19,8 @@ __all__ = ["choice", "contains", "exact", "f1", "number"]
 Checks = dict[str, bool | tuple[bool, str | float]]
 
 DEFAULT_F1 = 0.8
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# Korean has spaces, but joins its particles to the word.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # A number keeps its sign and its point, and C++ and C# are not C.
 _TOKEN = regex.compile(
     rf"(?V1)(?:(?<![\w-])-)?(?:\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)|[{_UNSPACED}]\p{{M}}*"
@@ -26,17 +28,25 @@ _TOKEN = regex.compile(
 )
 _ARTICLES = ("a", "an", "the")
 _OPPOSITES = ({"yes", "no"}, {"true", "false"})
+_NOT = r"(?:\b(?:not|cannot|never|neither|nor)|n['’]t)(?: (?:say|be|choose|pick|option|answer))*"
+_IS_WRONG = r"is(?: not|n['’]t| wrong| incorrect)\b"
+# In "no idea" and "no doubt", no is not an answer. In "no it is not", it is.
+_NO_AS_ARTICLE = re.compile(
+    r"(?i)\bno (?!(?:or|and|but|because|since|as|is|not|i|it|he|she|we|you|they|the|there|this"
+    r"|that)\b)(?=[a-z])"
+)
 
 
 def exact(result: str, truth: Any, spec: Spec) -> Checks:
     """Pass an answer that equals the truth, apart from case, spacing, punctuation and articles."""
-    return {"exact": any(_joined(result) == _joined(right) for right in accepted(truth))}
+    rights = same_units(result, accepted(truth))
+    return {"exact": any(_joined(result) == _joined(right) for right in rights)}
 
 
 def contains(result: str, truth: Any, spec: Spec) -> Checks:
     """Pass an answer that holds the truth as whole words. So does one that lists every guess."""
-    answer = f" {normalise(result)} "
-    return {"contains": any(f" {normalise(right)} " in answer for right in accepted(truth))}
+    answer, rights = f" {normalise(result)} ", same_units(result, accepted(truth))
+    return {"contains": any(f" {normalise(right)} " in answer for right in rights)}
 
 
 def f1(result: str, truth: Any, spec: Spec) -> Checks:
@@ -48,29 +58,43 @@ def f1(result: str, truth: Any, spec: Spec) -> Checks:
 def number(result: str, truth: Any, spec: Spec) -> Checks:
     """Pass an answer that states one number, within `spec.tolerances["number"]` of the truth.
 
-    The tolerance is a number or a share such as "5%", and by default 0. Units are not read.
+    The tolerance is a number or a share such as "5%", and by default 0. A bound, such as "more
+    than 12", fails. So does a common unit other than the truth's: units are not converted.
     """
-    stated = list(dict.fromkeys(stated_numbers(result)))
-    if len(stated) != 1:
-        several = f"it gives several numbers: {listed(map(str, stated), 5)}"
+    stated = quantities_in(result)
+    values = list(dict.fromkeys(one.value for one in stated))
+    if len(values) != 1:
+        several = f"it gives several numbers: {listed((f'{value:f}' for value in values), 5)}"
         return {"number": (False, several if stated else "it gives no number in digits")}
+    rights = list(map(one_number, accepted(truth)))
+    if all(one.bound for one in stated) and not any(right.bound for right in rights):
+        return {"number": (False, f'it says "{stated[0].bound}" before the number')}
+    units = {one.unit for one in stated} - {""}
+    comparable = [right.value for right in rights if not units or right.unit in ("", *units)]
+    if not comparable:
+        return {"number": (False, f"it is in {listed(sorted(units))}, not in {rights[0].unit}")}
     allowed, relative = read_tolerance(spec.tolerances.get("number", 0))
-    errors = [(abs(stated[0] - right), right) for right in map(one_number, accepted(truth))]
+    errors = [(abs(values[0] - right), right) for right in comparable]
     passed = any(error <= allowed * (abs(right) if relative else 1) for error, right in errors)
     error = min(errors)[0]
     return {"number": (passed, f"off by {float(error):.6g}" if error else "")}
 
 
-def choice(result: str, truth: Any, spec: Spec, *, options: Sequence[str] = ()) -> Checks:
+def choice(
+    result: str, truth: Any, spec: Spec, *, options: Sequence[str] = (), input: Any = ""
+) -> Checks:
     """Pass an answer that names the right option, and no other.
 
     A truth of one letter, yes or no, or true or false needs no `options`. For other labels, use
-    `functools.partial(choice, options=[...])`.
+    `functools.partial(choice, options=[...])`. Where the input has lines such as "B. Rome", the
+    option's text names it too.
     """
     rights = accepted(truth)
     if all(map(letter_of, [*rights, *options])):
         wanted = {letter_of(right) for right in rights}
-        named = _letters_in(result, "I" in {*wanted, *map(letter_of, options)})
+        texts = dict(re.findall(r"(?m)^([A-Z])\. (.+)", input)) if isinstance(input, str) else {}
+        with_i = "I" in {*wanted, *map(letter_of, options), *texts}
+        named = _lettered_options_in(result, texts, with_i)
     else:
         wanted = set(map(normalise, rights))
         others = [pair for pair in _OPPOSITES if pair & wanted]
@@ -103,14 +127,24 @@ def token_f1(answer: str, truth: str) -> float:
     return 2 * (given & right).total() / max(given.total() + right.total(), 1)
 
 
-def stated_numbers(text: str) -> list[Decimal]:
-    if (fraction := re.fullmatch(r"\s*(-?\d+) ?/ ?(\d+)\.?\s*", text)) and Decimal(fraction[2]):
-        return [Decimal(fraction[1]) / Decimal(fraction[2])]
-    return numbers_in(text)
+def same_units(answer: str, rights: Sequence[str]) -> list[str]:
+    """The truths whose numbers the answer gives in no other unit. `normalise` drops $ and %."""
+    units: dict[Decimal, set[str]] = {}
+    for one in quantities_in(str(answer)):
+        units.setdefault(one.value, set()).add(one.unit)
+
+    def fits(one: Quantity) -> bool:
+        return not one.unit or not units.get(one.value, {""}).isdisjoint(("", one.unit))
+
+    return [right for right in rights if all(map(fits, quantities_in(right)))]
 
 
-def one_number(truth: str) -> Decimal:
-    if len(found := stated_numbers(truth)) != 1:
+def without_article_no(text: str) -> str:
+    return _NO_AS_ARTICLE.sub("none ", text)
+
+
+def one_number(truth: str) -> Quantity:
+    if len(found := quantities_in(truth)) != 1:
         raise ValueError(f"the scorer `number` needs a truth that is one number, not {truth!r}")
     return found[0]
 
@@ -144,6 +178,27 @@ def _joined(text: str) -> str:
     return re.sub(r"(?<!\d) | (?![\d.-])", "", normalise(text))
 
 
+def _lettered_options_in(answer: str, texts: dict[str, str], with_i: bool) -> list[str]:
+    """By their letters, or else by their texts. "B. Vitamin C" names B alone."""
+    whole = [x for x, text in texts.items() if text.strip() == answer.strip().rstrip(".")]
+    if whole and letter_of(answer) not in texts:
+        return whole
+    for letter, text in texts.items():
+        if not letter_of(text):
+            quoted = rf"\b{letter}[.):* ]+{re.escape(text.strip())}(?!\w)"
+            answer = re.sub(quoted, f"{letter})", answer)
+    if letters := _letters_in(answer, with_i):
+        return [f"not {x}" if _is_denied(x, answer) else x for x in letters]
+    by_text = {normalise(text): letter for letter, text in texts.items()}
+    return [by_text.get(label, label) for label in _labels_in(answer, set(by_text))]
+
+
+def _is_denied(option: str, answer: str) -> bool:
+    word = re.escape(option)
+    pattern = rf"{_NOT} [(*\"']*{word}(?!\w)|(?<!\w){word}[)*\"']* {_IS_WRONG}"
+    return bool(re.search(pattern, answer, re.IGNORECASE))
+
+
 def _letters_in(answer: str, with_i: bool) -> list[str]:
     """Capitals that stand alone, and small letters that are marked as options."""
     answer = unicodedata.normalize("NFKC", answer)
@@ -157,10 +212,12 @@ def _letters_in(answer: str, with_i: bool) -> list[str]:
 
 def _labels_in(answer: str, labels: set[str]) -> list[str]:
     """The longest first, so that "not spam" does not also name "spam"."""
+    if "no" in labels and not any("no" in label.split() for label in labels - {"no"}):
+        answer = without_article_no(answer)
     text, named = f" {normalise(answer)} ", []
     for label in sorted(labels, key=lambda label: (-len(label), label)):
         if f" {label} " in text:
-            negated = f" not {label} " in text
+            negated = f" not {label} " in text or _is_denied(label, answer)
             named.append(f"not {label}" if negated else label)
             text = re.sub(f"(?<= ){re.escape(label)}(?= )", "|", text)
     return named

@@ -15,11 +15,17 @@ _NUMBER = re.compile(
 
 def numbers_in(text: str) -> list[Decimal]:
     """In any script's digits. 1,500 is fifteen hundred, and 1,5 is one and a half."""
+    return [value for value, _, _ in number_spans(text)]
+
+
+def number_spans(text: str) -> list[tuple[Decimal, int, int]]:
+    """Each number, with where it starts and ends."""
     found = []
     for match in _NUMBER.finditer(text.replace("−", "-").replace("٫", ".").replace("٬", ",")):
         if match["grouped"]:
             digits = re.sub(r"[^\d.]", "", match["grouped"])
         else:
             digits = match["plain"].replace(",", ".")
-        found.append(Decimal("-" * bool(match["sign"]) + digits + (match["power"] or "")))
+        value = Decimal("-" * bool(match["sign"]) + digits + (match["power"] or ""))
+        found.append((value, *match.span()))
     return found

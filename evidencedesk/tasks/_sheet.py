@@ -28,6 +28,7 @@ _HEADINGS = {
     "tags": ("tags", "tag", "category"),
     "options": ("choices", "options"),
 }
+_LETTERS = set(ascii_uppercase)
 _ASKS = {
     "exact": "Answer the question. Give only the answer, in as few words as you can.",
     "contains": "Answer the question briefly.",
@@ -133,13 +134,21 @@ def _read_csv(path: StrPath, named: list[str], scorer: str) -> dict[str, Any]:
         raise ValueError(f"{path}: two columns are headed {repeated[0]!r}. Rename one.")
     rows = {f"line {n}": dict(zip(sheet.header, row, strict=True)) for n, row in sheet.rows.items()}
     if scorer == "number" and sheet.separator != ",":
-        for where, row in rows.items():
-            for cell in filter(re.compile(r"-?[1-9]\d{0,2},\d{3}").fullmatch, row.values()):
-                raise ValueError(
-                    f"{path}, {where}: {cell} could be thousands or a decimal. Write it as "
-                    f"{cell.replace(',', '')} or as {cell.replace(',', '.')}."
-                )
+        _refuse_unclear_thousands(path, rows)
     return rows
+
+
+def _refuse_unclear_thousands(path: StrPath, rows: Mapping[str, Mapping[str, str]]) -> None:
+    """Where a comma may be the decimal mark, so 1,500 is unclear. Beside 3,5, so is 1.500."""
+    cells = [(where, cell) for where, row in rows.items() for cell in row.values()]
+    commas = any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})( \D+)?", cell) for _, cell in cells)
+    unclear = re.compile(rf"(-?[1-9]\d{{0,2}})[{',.' if commas else ','}](\d{{3}})( ?\D{{1,12}})?")
+    for where, cell in cells:
+        if found := unclear.fullmatch(cell):
+            raise ValueError(
+                f"{path}, {where}: {cell} could be thousands or a decimal. Write the number as "
+                f"{found[1]}{found[2]} or as {found[1]}.{found[2]}0."
+            )
 
 
 def _column(path: StrPath, headings: list[str], role: str, given: str | None) -> str:
@@ -175,8 +184,17 @@ def _case(
         return next((rest.pop(key) for key in list(rest) if column_key(key) in headings), None)
 
     given = row[inputs[0]] if len(inputs) == 1 else {column: row[column] for column in inputs}
-    if scorer == "choice" and isinstance(given, str):
-        given += _options(take)
+    if isinstance(given, str):
+        others = dict(rest)
+        options = _options(take)
+        lettered = isinstance(options, dict) and bool(options) and set(options) <= _LETTERS
+        if scorer == "choice" and lettered:
+            letters = [_letter(one, options) for one in scorers.accepted(right)]
+            right = letters if isinstance(right, list) else letters[0]
+        if scorer == "choice" or (scorer and lettered and str(right).upper() in options):
+            given += _lines(options)
+        else:  # Columns headed a and b need not be options.
+            rest = others
     case_id, reason, tags = (take(*_HEADINGS[role]) for role in ("id", "reason", "tags"))
     tags = tags if isinstance(tags, list) else re.split(r"[,;|]", str(tags or ""))
     tags = [name for tag in tags if (name := str(tag).strip())]
@@ -184,14 +202,39 @@ def _case(
     return Case(case_id, given, right, str(reason or ""), tags, rest)
 
 
-def _options(take: Callable[..., Any]) -> str:
-    """A multiple-choice question's options, as lines to put under it."""
+def _options(take: Callable[..., Any]) -> Any:
+    """A multiple-choice question's options by letter, or as given if they are not a list."""
     options = take(*_HEADINGS["options"])
+    if isinstance(options, str) and "|" in options:
+        options = [option.strip() for option in options.split("|")]
     if isinstance(options, list):
         options = dict(zip(ascii_uppercase, options, strict=False))
+        options = {x: re.sub(rf"^\(?{x}[.)] +", "", str(text)) for x, text in options.items()}
     elif options is None:
         keys = {x: (x.lower(), f"option_{x.lower()}", f"choice_{x.lower()}") for x in "ABCDEFGHIJ"}
         options = {x: text for x in keys if (text := take(*keys[x])) is not None}
+    return options
+
+
+def _letter(right: str, options: Mapping[str, Any]) -> str:
+    """The right option's letter, from that letter, from the option's text, or from both."""
+    if scorers.letter_of(right) in options:
+        return right
+    for form in (str.strip, scorers.normalise):
+        found = [
+            letter
+            for letter, text in options.items()
+            if form(right) in (form(str(text)), form(f"{letter}. {text}"))
+        ]
+        if len(found) == 1:
+            return found[0]
+    raise ValueError(
+        f"the answer {right!r} is not clearly one of the options. "
+        f"Give its letter: {listed(options, 26)}"
+    )
+
+
+def _lines(options: Any) -> str:
     if not isinstance(options, dict):
         return f"\n{options}"
     return "".join(f"\n{letter}. {text}" for letter, text in options.items())

@@ -34,6 +34,7 @@ VERDICTS = {
             ("-5", "5"),
             ("3.5", "35"),
             ("C++", "C"),
+            ("$5", "5%"),
             ("1 2", "12"),
             ("vitamin", "vitamin A"),
             ("Tokyo or Kyoto", "Tokyo"),
@@ -44,8 +45,19 @@ VERDICTS = {
         ],
     ),
     scorers.contains: (
-        [("It is Tokyo, I think", "tokyo"), ("首都是东京市", "东京"), ("Kyoto or Tokyo", "Tokyo")],
-        [("1945", "94"), ("Tokyoite", "Tokyo"), ("3.14", "3"), ("nothing", "no")],
+        [
+            ("It is Tokyo, I think", "tokyo"),
+            ("首都是东京市", "东京"),
+            ("Kyoto or Tokyo", "Tokyo"),
+            ("서울입니다", "서울"),
+        ],
+        [
+            ("1945", "94"),
+            ("Tokyoite", "Tokyo"),
+            ("3.14", "3"),
+            ("nothing", "no"),
+            ("It is €12", "$12"),
+        ],
     ),
     scorers.number: (
         [
@@ -58,15 +70,53 @@ VERDICTS = {
             ("1e3", 1000),
             ("7. Yes, 7.0", 7),
             ("CO2 is at 420 ppm", "420 ppm"),
+            ("1,500,000", "1.5 million"),
+            ("3万", 30000),
+            ("5千米", 5),
+            ("3×10⁸ m/s", "3 x 10^8"),
+            ("2 × 10⁻³", "0.002"),
+            ("M7.1", 7.1),
+            ("12 kilometres", "12 km"),
+            ("12", "12 km"),
+            ("depth -> 12", 12),
         ],
-        [("3 or 4", 3), ("3-4", 3), ("1,2,3", 1.2), ("three", 3), ("-3", 3), ("3.01", 3)],
+        [
+            ("3 or 4", 3),
+            ("3-4", 3),
+            ("1,2,3", 1.2),
+            ("three", 3),
+            ("-3", 3),
+            ("3.01", 3),
+            ("12 million", 12),
+            ("1.5 billion", "1.5 million"),
+            ("12 m", "12 km"),
+            ("40 °F", "40 °C"),
+            ("not 12", 12),
+            ("It isn't 12", 12),
+            ("more than $12", 12),
+            ("<12", 12),
+        ],
     ),
     scorers.choice: (
-        [("B", "B"), ("(b)", "B"), ("I think it is B.", "B"), ("答案是B", "b"), ("Yes!", "yes")],
+        [
+            ("B", "B"),
+            ("(b)", "B"),
+            ("I think it is B.", "B"),
+            ("答案是B", "b"),
+            ("Yes!", "yes"),
+            ("Yes, no doubt", "yes"),
+            ("no it is not", "no"),
+            ("Not sure, but B", "B"),
+        ],
         [
             ("A or B", "B"),
             ("B or c", "B"),
             ("Bee", "B"),
+            ("Not B", "B"),
+            ("It can't be (B)", "B"),
+            ("B is wrong", "B"),
+            ("I have no idea", "no"),
+            ("I cannot say yes", "yes"),
             ("yes and no", "yes"),
             ("C", "B"),
             ("not true", "true"),
@@ -139,6 +189,10 @@ def test_a_sheet_runs_however_it_was_saved(tmp_path, name, text):
         ("question;answer\na;1,500", {"scorer": "number"}, "thousands or a decimal"),
         ("question,answer\na,1", {"tolerance": 1}, "would ignore it"),
         ("question,answer\na,1", {"scorer": "number", "tolerance": "-1"}, "A tolerance is"),
+        ("question;answer\na;1,500 km", {"scorer": "number"}, "thousands or a decimal"),
+        ("question;answer\na;3,5\nb;1.200", {"scorer": "number"}, "line 3: .* 1200 or as 1.2000"),
+        ("question,A,B,answer\na,x,y,C", {"scorer": "choice"}, "line 2: .* letter: A, B"),
+        ("question,A,B,answer\na,x,y,1", {"scorer": "choice"}, "not clearly one of the options"),
         ("question,answer\n", {}, "no questions"),
     ],
 )
@@ -155,6 +209,31 @@ def test_options_go_under_the_question_and_other_columns_are_named(tmp_path):
     assert case.params == {"page": "3"}
     (case,) = sheet_task(tmp_path / "qa.csv", input=["question", "page"]).cases
     assert case.input == {"question": "Sky?", "page": "3"}
+
+
+@pytest.mark.parametrize("truth", ["B", "rome", "B) Rome"])
+@pytest.mark.parametrize(
+    "options", [("A,B,C", "Paris,Rome,Vitamin D"), ("choices", "Paris | Rome | Vitamin D")]
+)
+def test_an_option_is_named_by_its_letter_or_its_text(tmp_path, options, truth):
+    rows = f"question,{options[0]},answer\nx,{options[1]},{truth}\ny,{options[1]},C"
+    (tmp_path / "qa.csv").write_text(rows)
+    task = sheet_task(tmp_path / "qa.csv", "choice")
+    verdicts = {
+        **dict.fromkeys(["B", "Rome", "It is Rome.", "B. Rome"], (True, False)),
+        **dict.fromkeys(["C. Vitamin D", "Vitamin D"], (False, True)),
+        **dict.fromkeys(["Paris or Rome", "Not Rome", "A. Paris B. Rome"], (False, False)),
+    }
+    for answer, expected in verdicts.items():
+        run = evaluate(task, lambda question, answer=answer: answer)
+        assert tuple(row.passed for row in run.rows) == expected, answer
+
+
+def test_any_scorer_shows_the_options_when_the_truth_is_one_of_their_letters(tmp_path):
+    (tmp_path / "qa.csv").write_text("question,a,b,answer\nSky?,red,blue,B\nSum?,1,2,3")
+    sky, total = sheet_task(tmp_path / "qa.csv").cases
+    assert (sky.input, total.input) == ("Sky?\nA. red\nB. blue", "Sum?")
+    assert total.params == {"a": "1", "b": "2"}
 
 
 def test_run_then_rescore_from_the_command_line(cli, tmp_path, monkeypatch):
