@@ -14,6 +14,7 @@ from evidencedesk.evals._calibration import Calibration, calibrate
 from evidencedesk.evals._clients import CaseModel
 from evidencedesk.evals._collections import Collection, load_collection
 from evidencedesk.evals._dataset import KIT, Dataset, read_questions
+from evidencedesk.evals._provenance import doubts
 from evidencedesk.evals._questions import CASE_FILES
 from evidencedesk.evals._suite import run_assistant, scripted_model
 from evidencedesk.evals._tables import tables
@@ -90,8 +91,11 @@ def evaluate_source(
         cut = {"strategy": settings.strategy} if settings.strategy else {}
         run = run_assistant(task, assistant, cut, **running)
     else:
-        task = _task(settings, scoring, _load_for_agent(settings, scoring.cases, warn), True, warn)
+        collection = _load_for_agent(settings, scoring.cases, warn)
+        task = _task(settings, scoring, collection, True, warn)
         run = evaluate(task, agent, isolate=True, **running)
+        for doubt in doubts(task, run, collection.documents):
+            warn(doubt)
     if errors := [row for row in run.rows if not row.checks]:
         first, count = errors[0], f"{len(errors):,} of {len(run.rows):,} trials"
         warn(f"{count} could not be scored, and count as failures. {first.case}: {first.detail}")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import regex
 
 from evidencedesk.judging import Check, Rubric, UnreadableVerdict
-from evidencedesk.scorers import normalise
+from evidencedesk.scorers import normalise, same_units, without_article_no
 
 Rater = Callable[..., object]
 
@@ -34,7 +34,7 @@ def check_answer(
     expected = " or ".join(f'"{text}"' for text in references)
     if answer is None:
         return False, f"There is no answer; expected {expected}."
-    found = [text for text in references if _says(answer, text)]
+    found = [text for text in same_units(answer, references) if _says(answer, text)]
     wordy = bool(found) and length(answer) > max(map(length, found)) + EXTRA_WORDS
     if judge and (wordy or needs_judge(references)):
         return _judged(answer, expected, question, judge)
@@ -49,7 +49,7 @@ def check_answer(
 def _says(answer: str, reference: str) -> bool:
     said, wanted = f" {normalise(answer)} ", f" {normalise(reference)} "
     if wanted in (" yes ", " no "):  # "Yes, at no cost" does not say no.
-        return said.startswith(wanted)
+        return f" {normalise(without_article_no(answer))} ".startswith(wanted)
     # "Not 30 days" does not say 30 days.
     return wanted in (said if " not " in wanted else said.replace(f" not{wanted}", " "))
 

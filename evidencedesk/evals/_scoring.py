@@ -91,7 +91,7 @@ class RagScorer:
             checks["citations_resolve"] = _resolve(result, unknown)
         if truth["must_cite"]:
             checks["cites_expected"] = _among(expected, shown if answered else [], "Cited")
-        text = _without_citations(result["answer"], passages) if answered else None
+        text = without_citations(result["answer"], passages) if answered else None
         if "answer" in truth:
             checks["correct"] = check_answer(text, truth["answer"], input, self.judge)
         if self.support and text is not None:
@@ -141,7 +141,7 @@ def _resolve(result: Mapping[str, Any], unknown: list[str]) -> Checked:
     return True, ""
 
 
-def _without_citations(answer: str, passages: list[Mapping[str, Any]]) -> str:
+def without_citations(answer: str, passages: list[Mapping[str, Any]]) -> str:
     """The digits of "[faq-30:c0]" are no claim, and no answer to "How many days?"."""
     ids = {name for passage in passages for name in (str(passage["id"]), document_of(passage))}
 

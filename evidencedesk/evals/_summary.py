@@ -49,7 +49,7 @@ def _scores(case: Case, row: Trial, grades: Grades | None) -> Iterator[tuple[str
     if not isinstance(case.input, str):
         yield "format_pass" if "stop_reason" in case.input else "tool_pass", row.passed
         return
-    result, expected = _result(row), case.truth["doc_ids"]
+    result, expected = result_of(row), case.truth["doc_ids"]
     passages = passages_of(result, case.input)
     valid, unknown = cited_passages(result, passages)
     yield from (("citation_validity", n < len(valid)) for n in range(len(valid) + len(unknown)))
@@ -85,5 +85,5 @@ def confusion(cases: Sequence[Case], rows: Sequence[Trial]) -> dict[str, dict[st
     return table
 
 
-def _result(row: Trial) -> Mapping[str, Any]:
+def result_of(row: Trial) -> Mapping[str, Any]:
     return (parse_result(row.output, SPEC)[0] if row.checks else None) or {}

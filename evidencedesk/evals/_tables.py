@@ -20,7 +20,8 @@ def _metrics(task: RagTask, run: Run) -> Table:
     config, found = run.config, measures(task.cases, run.rows, task.grades)
     headline = f"{run.dataset['name']}, version {run.dataset['version']}: {len(task.cases):,} cases"
     if "client" in config:
-        headline += f", {config['chunks']:,} passages. Replies: {config['client']}."
+        replies = "quoted" if config["client"] == "worst case" else config["client"]
+        headline += f", {config['chunks']:,} passages. Replies: {replies}."
     else:
         headline += f". Agent: {run.name}."
     if config["trials"] > 1:

@@ -152,6 +152,12 @@ def read_label_sheets(run: Run, paths: Sequence[StrPath]) -> Correction:
     sheets = [(path, read_sheet(path, _is_header, expected)) for path in paths]
     headings = {column_key(_label_heading(name)): name for name in ["", *_checks(run)]}
     found = {column_key(one) for _, sheet in sheets for one in sheet.header} & headings.keys()
+    for path, sheet in sheets:
+        if len(columns := [one for one in sheet.header if column_key(one) in headings]) > 1:
+            raise ValueError(
+                f"{path} has the columns {columns[0]!r} and {columns[1]!r}. "
+                "Put your labels in the one that was drawn, and delete the other."
+            )
     if len(found) != 1:
         raise ValueError(
             "The sheets must all label the pass rate, or the same check of this run. "

@@ -192,3 +192,19 @@ def test_beir_ignores_the_document_that_is_the_query(cli):
     Path("beir/qrels/test.tsv").write_text("query-id\tcorpus-id\tscore\nq1\tq1\t1\n")
     metrics = results(cli, "beir")["metrics"]
     assert (metrics["ndcg_at_10"], metrics["recall_at_k"]) == (0, 0)
+
+
+def test_invented_passages_are_named_when_the_documents_are_given(cli):
+    Path("inventor.py").write_text(
+        "def ask(question):\n"
+        f"    real, false = {BELL!r}, 'The moon is cheese.'\n"
+        "    text = {'real': real, 'titled': 'Shop. ' + real}.get(question, real + ' ' + false)\n"
+        "    doc = 'moon' if question == 'elsewhere' else 'bell'\n"
+        "    passages = [{'id': 'p', 'doc_id': doc, 'text': text}]\n"
+        "    answer = false if false in text else real\n"
+        "    return {'answer': answer, 'passages': passages, 'cited': ['p']}\n"
+    )
+    Path("four.csv").write_text("question,answer\nreal,x\ntitled,x\ninvented,x\nelsewhere,x\n")
+    found = cli("rag", "eval", "docs", "--cases", "four.csv", "--agent", "inventor.py:ask")
+    warnings = " ".join(found.err.split())
+    assert "In q3, the text" in warnings and "too long: moon." in warnings

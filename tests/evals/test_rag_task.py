@@ -188,3 +188,16 @@ def test_a_rubric_can_see_the_question_and_the_retrieved_text():
     assert judged("question", "passages").passed
     assert contexts == [f"question: {ASKED}\npassages: \n[bell-30:c0] {BELL['text']}"]
     assert "names 'pasages'" in judged("pasages").detail
+
+
+@pytest.mark.parametrize(
+    ("answer", "reference", "right"),
+    [
+        ("It costs €4.", "$4", False),
+        ("It costs 4 dollars.", "$4", True),
+        ("No information is given.", "no", False),
+        ("No, it is not.", "no", True),
+    ],
+)
+def test_a_reference_keeps_its_unit_and_its_meaning(answer, reference, right):
+    assert row(saying(answer), answer=reference).checks["correct"] is right

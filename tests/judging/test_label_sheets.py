@@ -173,3 +173,9 @@ def test_runs_that_hold_less(cli, saved, sheet):
 def test_a_stored_sheet_still_matches_its_run(cli):
     found = read(cli, STORED / "format_1" / "run.json", STORED / "format_2" / "labels.csv")
     assert found["labels"] == len(rows_of(STORED / "format_2" / "labels.csv")) - 1
+
+
+def test_a_second_label_column_is_named(cli, saved, sheet):
+    run = saved()
+    sheet.write_text("key,label: right,label\nk1,,yes\n")
+    assert "'label: right' and 'label'" in cli("labels", "read", run, sheet).err

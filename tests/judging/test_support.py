@@ -194,3 +194,20 @@ def test_kappa_with_people_on_begins_dev_rows(shared_data):
     people = [row["begin_label"] == "Fully attributable" for row in rows]
     verdicts = [support(row["response"], [row["knowledge"]]).ok for row in rows]
     assert cohens_kappa(people, verdicts) >= 0.78
+
+
+@pytest.mark.parametrize(
+    ("answer", "ok"),
+    [
+        ("The studio closes at 5 am.", False),
+        ("The studio opens at 9 P.M.", False),
+        ("The studio closes at 5pm.", True),
+        ("The studio opens at 9 AM on Monday.", True),
+        ("The studio closes at 5 p.m. (Source: hours:c0)", True),
+        ("The studio closes at 5 pm.\nSource: hours:c0", True),
+        ("The studio closes at 5 pm (source: the mayor said 12).", False),
+    ],
+)
+def test_a_time_keeps_its_half_of_the_day_and_a_source_is_no_claim(answer, ok):
+    passage = "The studio opens at 9 a.m. on Monday. The studio closes at 5 pm."
+    assert support(answer, [passage]).ok is ok

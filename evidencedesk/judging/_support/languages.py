@@ -74,7 +74,8 @@ FUNCTION_WORDS = frozenset(
 _SOURCE = r"the (?:\w+ )?(?:passages?|texts?|documents?|context|sources?|articles?|information)"
 FRAMING = regex.compile(
     rf"\b(?:according to|based on) {_SOURCE}(?: provided| given)?"
-    rf"|\b{_SOURCE} (?:says?|states?|mentions?)\b|\bthe answer is\b|^\W*answer:",
+    rf"|\b{_SOURCE} (?:says?|states?|mentions?)\b|\bthe answer is\b|^\W*answer:"
+    r"|\(sources?: ?[^\s()]+(?:, [^\s()]+)*\)|(?<=\n)sources?: ?\S+\s*$",
     regex.IGNORECASE,
 )
 SYMBOLS = {"%": "percent", "٪": "percent", "$": "dollar", "€": "euro", "£": "pound"}
@@ -83,6 +84,6 @@ CURRENCIES = ("dollar", "euro", "pound")
 UNITS = frozenset(
     _listed(
         """second minute hour day week month year decade percent dollar euro pound cent mm cm km kg
-        mg ml mile inch ounc 秒 天 周 月 年"""
+        mg ml mile inch ounc am pm 秒 天 周 月 年"""
     )
 )

@@ -12,6 +12,7 @@ from evidencedesk.judging._support import figures, languages
 
 # Joiners, and the vowel points that Hebrew and Arabic writers may leave out.
 _OPTIONAL = regex.compile(r"[\p{Cf}\u0640\u064b-\u0652\u05b0-\u05bd\u05c1\u05c2]")
+_TIME_OF_DAY = regex.compile(r"(?<=\d) ?(?:([ap])\.m\b(?:\.(?= (?-i:[a-z])))?|([ap])m\b)", regex.I)
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
 _LIST_MARK = r"^[ \t]*(?:[-*•#>]+|\d{1,2}[.)])[ \t]+"
 _SENTENCE_END = regex.compile(
@@ -53,6 +54,7 @@ class Sentence:
 
 
 def sentences(text: str) -> Iterator[Sentence]:
+    text = _TIME_OF_DAY.sub(lambda half: f" {(half[1] or half[2]).lower()}m", text)
     for piece in _SENTENCE_END.split(_OPTIONAL.sub("", unicodedata.normalize("NFKC", text))):
         if piece := " ".join(piece.split()):
             yield _parse(piece)
@@ -81,6 +83,8 @@ def _parse(text: str) -> Sentence:
 
 def _is_label(token: regex.Match[str], text: str) -> bool:
     """Whether what looks like a function word is a name: "May", "WHO", "vitamin D"."""
+    if token[0] == "am":  # "5 am"
+        return text[: token.start()].rstrip()[-1:].isdecimal()
     if token[0] in ("May", text.rstrip(".")) and not token[0].islower():
         return True
     return token[0].isupper() and token.end() > 1 and not text.isupper()
