@@ -102,6 +102,8 @@ class Layout:
 
     def cells(self) -> Iterator[Cell]:
         rows = list(self._named_rows())
+        if rows:
+            self._refuse_totals(*rows[-1])
         checks = [names.get("criterion") for _, names, _ in rows]
         # With no item, the sheet rates one answer, and its checks are what the raters judged.
         one_answer = "item" not in self.names and (
@@ -115,6 +117,15 @@ class Layout:
                 rater = names.get("rater") or self.owner or heading
                 where = f"{self.path}, line {line}, column {heading!r}"
                 yield Cell(item, criterion, rater, row[n], where)
+
+    def _refuse_totals(self, line: int, names: dict[str, str], row: list[str]) -> None:
+        """Read as one more item, a last row of sums can make the raters seem to agree."""
+        words = [name for name in names.values() if _SUMMARY.fullmatch(fold(name).strip(" :"))]
+        if words and any(number(fold(row[n])) is not None for n in self.ratings):
+            raise ValueError(
+                f"{self.path}, line {line}: {words[0]!r} looks like a summary of the rows above. "
+                "Delete that row or, if it holds real ratings, give it another name."
+            )
 
     def _named_rows(self) -> Iterator[tuple[int, dict[str, str], list[str]]]:
         above: dict[int, str] = {}

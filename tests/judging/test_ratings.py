@@ -112,6 +112,8 @@ def test_numbered_raters_are_raters(save, names):
         ("plot,A,B\n1,1,0\n2,0,0\n", "which columns are the raters?"),
         ("id,score\n1,1\n2,2\n", "which columns are the raters?"),
         ("item,rater,clear,reason\n1,A,y,too long\n", "name the columns that do with --ratings"),
+        ("item,A,B\n1,1,3\n2,3,1\nTotal:,4,4\n", "line 4: 'Total:' looks like a summary"),
+        ("criterion,A,B\nclear,1,0\ntrue,0,1\nMean,0.5,0.5\n", "'Mean' looks like a summary"),
         ("item,A,A\n1,y,n\n", "already rated"),
         ("item,rater,clear\n1,A,y\n", "from one rater"),
         ("rater,clear\nA,y\nB,y\n", "Name it with --item"),
