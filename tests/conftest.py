@@ -11,6 +11,8 @@ import pytest
 from evidencedesk.cli import main
 
 os.environ.setdefault("MPLBACKEND", "Agg")
+# Two workers on two cores gain nothing from a pool of threads in each kernel.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")

@@ -160,5 +160,6 @@ def test_embeddings_on_cranfield(embeddings, shared_data):
 
 
 def test_a_folder_without_a_model_is_named(tmp_path):
+    pytest.importorskip("onnxruntime")
     with pytest.raises(ValueError, match="Cannot load the embedding model"):
         EmbeddingModel(tmp_path)

@@ -80,7 +80,7 @@ def signature(value):
     """Without types, whose text differs between versions of Python."""
     if not is_ours(value) or (inspect.isclass(value) and issubclass(value, BaseException)):
         return ""
-    if getattr(value, "_is_protocol", False):
+    if getattr(value, "_is_protocol", False) or not callable(value):
         return ""
     found = inspect.signature(value).parameters.values()
     named = [
