@@ -10,18 +10,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from evidencedesk._common.files import StrPath
 from evidencedesk._common.validation import describe
 from evidencedesk.chunking import Document, load_documents
+from evidencedesk.llm import ToolCall
 from evidencedesk.tools._calculator import calculate
 
 __all__ = ["Tool", "ToolCall", "ToolError", "ToolRegistry", "ToolResult", "default_registry"]
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    """A call to a tool. `arguments` is a dict, or the JSON text of one, as models send it."""
-
-    id: str
-    name: str
-    arguments: Any
 
 
 @dataclass(frozen=True)
