@@ -6,11 +6,7 @@ from typing import Any
 
 from evidencedesk._common.progress import progress
 from evidencedesk._common.trace import untraced
-from evidencedesk.harness._record.fingerprint import (
-    case_changes,
-    case_fingerprints,
-    spec_fingerprints,
-)
+from evidencedesk.harness._record.fingerprint import case_changes, case_fingerprints
 from evidencedesk.harness._record.run import Record
 from evidencedesk.harness._record.storage import as_record
 from evidencedesk.harness._record.task import Task, require_scorable
@@ -45,11 +41,11 @@ def rescore(run: Run | Mapping[str, Any], task: Task) -> Run:
         ]
     new = assemble_run(task, rows, prints, saved.config, before)
     config, asked = dict(new.config), saved.config.get("spec", {}).get("text")
-    if asked not in (None, spec_fingerprints(task.spec)["text"]):
+    if asked not in (None, config["spec"]["text"]):
         # The agent was asked the old text, and the record must not say otherwise.
         config["spec"] = {**config["spec"], "text": asked}
         config["spec_text"] = saved.config.get("spec_text", "")
-    if saved._version == 1 or saved.config.get("traced") is False:
+    if saved._version == 1:
         config["traced"] = False
     return replace(new, config=config)
 

@@ -15,12 +15,17 @@ def case_rates(run: Record) -> dict[str, Rate]:
     return {case: rates.rate(sum(s), len(s)) for case, s in run.trial_scores().items()}
 
 
-def by_tag(run: Record) -> dict[str, Rate]:
-    tagged: dict[str, list[list[bool]]] = {}
-    for case, scores in run.trial_scores().items():
+def cases_by_tag(run: Record) -> dict[str, list[str]]:
+    tagged: dict[str, list[str]] = {}
+    for case in run._by_case:
         for tag in set(run._tags.get(case, ())):
-            tagged.setdefault(tag, []).append(scores)
-    return {tag: _over_cases(tagged[tag]) for tag in sorted(tagged)}
+            tagged.setdefault(tag, []).append(case)
+    return dict(sorted(tagged.items()))
+
+
+def by_tag(run: Record) -> dict[str, Rate]:
+    scores, tagged = run.trial_scores(), cases_by_tag(run)
+    return {tag: _over_cases([scores[case] for case in cases]) for tag, cases in tagged.items()}
 
 
 def pass_at(run: Record, k: int) -> Rate:

@@ -73,10 +73,7 @@ def _by_check(run: Record) -> list[tuple[str, str, int, str]]:
 
 
 def _by_tag(run: Record) -> list[tuple[str, int, Rate, str]]:
-    tagged: dict[str, list[str]] = defaultdict(list)
-    for case in run._by_case:
-        for tag in set(run._tags.get(case, ())):
-            tagged[tag].append(case)
+    tagged = figures.cases_by_tag(run)
     rows = [
         (tag, len(tagged[tag]), rate, listed(c for c in tagged[tag] if run._shares[c] < 1))
         for tag, rate in figures.by_tag(run).items()
