@@ -1,8 +1,11 @@
 import json
 import random
 import runpy
+from configparser import ConfigParser
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -58,12 +61,43 @@ def test_a_baseline_that_measured_nothing_is_unusable(echo_task, outage):
         gate(with_outcome(run, outage, ["c0", "c1"]), run)
 
 
+@pytest.mark.parametrize("outage", ["unavailable", "scorer_error"])
 @pytest.mark.parametrize("noise", [False, True])
-def test_an_outage_in_the_baseline_does_not_lower_the_bar(echo_task, noise):
+def test_an_outage_in_the_baseline_does_not_lower_the_bar(echo_task, noise, outage):
     good, bad = (evaluate(echo_task(), agent, trials=5) for agent in (failing(), failing(1, 2, 3)))
-    patchy = with_outcome(good, "unavailable", ["c1", "c2", "c3"])
+    patchy = with_outcome(good, outage, ["c1", "c2", "c3"])
     assert "Run the baseline again" in gate(patchy, bad, noise=noise).reasons[0]
     assert gate(patchy, good, noise=noise)
+
+
+def test_a_scorer_that_fails_on_one_case_in_both_runs_is_no_outage(echo_task):
+    run = with_outcome(evaluate(echo_task(), failing()), "scorer_error", ["c1"])
+    assert gate(run, run)
+
+
+def read_ini(limit):
+    parser = ConfigParser()
+    parser.read_dict({"scoring": {"limit": limit}})
+    return parser
+
+
+@pytest.mark.parametrize(
+    ("hold", "read"),
+    [
+        (read_ini, lambda held: held.getint("scoring", "limit")),
+        (lambda limit: read_ini(limit)["scoring"], lambda held: held.getint("limit")),
+        (lambda limit: MappingProxyType({"limit": limit}), lambda held: held["limit"]),
+        (lambda limit: ContextVar("limit", default=limit), lambda held: held.get()),
+    ],
+)
+def test_a_limit_is_seen_inside_a_librarys_object(echo_task, hold, read):
+    def run(limit, off):
+        held = hold(limit)
+        task = echo_task(4, lambda r, t, s: {"v": abs(r["v"] - t["v"]) < read(held)})
+        return evaluate(task, lambda x: {"v": x + off})
+
+    assert gate(run(1, 0), run(1, 0))
+    assert "The scoring changed" in gate(run(1, 0), run(5, 3)).reasons[0]
 
 
 def scorers():

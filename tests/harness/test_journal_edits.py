@@ -65,6 +65,22 @@ EDITED = {
     "lazy import": ("def agent(x):\n from lazy import K\n return K", "lazy.py"),
     "lazy submodule": ("def agent(x):\n from pkg import sub\n return sub.help()", "sub.py"),
     "lazy package": ("def agent(x):\n import pkg\n return pkg.sub.help()", "sub.py"),
+    "import by name": (
+        "from importlib import import_module\nagent = lambda x: import_module('lazy').K",
+        "lazy.py",
+    ),
+    "subclass": (
+        "class T: pass\nclass A(T): k = @\nagent = lambda x: len(T.__subclasses__())",
+        "A.k",
+    ),
+    "context": (
+        "import contextvars\nV = contextvars.ContextVar('v', default=@)\nagent = lambda x: V.get()",
+        "V",
+    ),
+    "read-only dict": (
+        "import types\nS = types.MappingProxyType({'k': @})\nagent = lambda x: S['k']",
+        "S['k']",
+    ),
     "lazy override": (
         "import steady\nsteady.K = @0\ndef agent(x):\n from steady import K\n return K",
         "steady.K",

@@ -13,10 +13,11 @@ import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cached_property, partial
 from hashlib import sha256
 from pathlib import PurePath
-from types import FunctionType, MethodType, ModuleType
+from types import FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 from evidencedesk.harness._record import code as users
@@ -159,6 +160,8 @@ class Walk:
         self._words |= words
         if "globals" in variables or "eval" in variables:
             variables |= texts | {k for k, v in namespace.items() if type(v) is FunctionType}
+        if words & {"import_module", "__import__"}:
+            imports |= {text for text in texts if all(map(str.isidentifier, text.split(".")))}
         home = sys.modules.get(namespace.get("__name__", ""))
         for variable in sorted(variables & namespace.keys()):
             if variable.startswith("__"):
@@ -203,6 +206,8 @@ class Walk:
 
     def _class(self, name: str, cls: type) -> Iterator[tuple[str, Any]]:
         self._note(name, cls.__name__)
+        if "__subclasses__" in self._words and _is_users_class(cls):
+            yield from ((name, child) for child in type.__subclasses__(cls))
         for base in filter(_is_users_class, cls.__mro__):
             for key, member in vars(base).items():
                 is_method = type(member) is FunctionType and not key.startswith("__annotate")
@@ -221,6 +226,11 @@ class Walk:
             self.generators.append(name)
         if isinstance(value, PurePath):
             return [(name, value.name if self._portable else str(value))]
+        if kind is ContextVar:
+            return [(name, value.get())]
+        hidden = self._portable and not _is_users_class(kind) and not _is_ours(kind)
+        if kind is MappingProxyType or (hidden and _holds_settings(value)):
+            return [(name, dict(value))]
         if kind.__module__.startswith("pandas") and hasattr(kind, "to_csv"):
             return [(name, value.to_csv(lineterminator="\n"))]
         try:
@@ -236,7 +246,6 @@ class Walk:
         if isinstance(value, Task):
             state = dict(state)
             self._scorers.append((_within(name, ".scorer"), state.pop("scorer")))
-        hidden = self._portable and not _is_users_class(kind) and not _is_ours(kind)
         for key, item in state.items():
             if self._portable and (owner := _class_with(key, kind)):
                 self._note(f"{owner.__name__}.{key}", "an instance has its own")
@@ -247,6 +256,13 @@ class Walk:
 
 def _within(name: str, part: str) -> str:
     return name + part if len(name + part) <= _MOST_NAME_CHARACTERS else name
+
+
+def _holds_settings(value: Any) -> bool:
+    """A library's small mapping, such as a ConfigParser, whose items are in private attributes."""
+    if not isinstance(value, Mapping) or isinstance(value, dict) or value is os.environ:
+        return False
+    return len(value) <= _MOST_NAMED_ITEMS
 
 
 def _is_users_class(cls: type) -> bool:

@@ -26,7 +26,10 @@ from evidencedesk.harness._record.identity import (
 from evidencedesk.harness._record.task import Agent, Task
 from evidencedesk.harness._running.journal import FORMAT, Journal, open_journal
 
-_UNSEEN = "It cannot see a change in a library, in a file that the agent reads, or on a server."
+_UNSEEN = (
+    "It cannot see a change in a library, on a server, or in a file, database or module that the "
+    "agent finds while it runs."
+)
 
 
 @contextmanager

@@ -112,9 +112,18 @@ def tally_cases(baseline: Record, new: Record) -> dict[str, Tally]:
     }
 
 
-def with_outages_passed(tallies: Mapping[str, Tally], baseline: Record) -> dict[str, Tally]:
-    """The tallies if the baseline had passed its `unavailable` trials, which lower the bar."""
-    lost = Counter(row.case for row in baseline.rows if row.outcome == "unavailable")
+def with_outages_passed(baseline: Record, new: Record) -> dict[str, Tally]:
+    """The tallies if the baseline had passed the trials that have no verdict, which lower the bar.
+
+    A scorer that fails on a case in both runs has a fault of its own, and that is no outage.
+    """
+
+    def count(run: Record, outcome: str) -> Counter[str]:
+        return Counter(row.case for row in run.rows if row.outcome == outcome)
+
+    lost = count(baseline, "scorer_error") - count(new, "scorer_error")
+    lost += count(baseline, "unavailable")
+    tallies = tally_cases(baseline, new)
     return {case: t._replace(old_passes=t.old_passes + lost[case]) for case, t in tallies.items()}
 
 
