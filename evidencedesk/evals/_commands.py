@@ -94,7 +94,9 @@ def evaluate_source(
         collection = _load_for_agent(settings, scoring.cases, warn)
         task = _task(settings, scoring, collection, True, warn)
         run = evaluate(task, agent, isolate=True, **running)
-        for doubt in doubts(task, run, collection.documents):
+        if found := list(doubts(task, run, collection.documents)):
+            run = replace(run, config={**run.config, "warnings": found})
+        for doubt in found:
             warn(doubt)
     if errors := [row for row in run.rows if not row.checks]:
         first, count = errors[0], f"{len(errors):,} of {len(run.rows):,} trials"

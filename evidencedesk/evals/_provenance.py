@@ -1,4 +1,4 @@
-"""Support is checked against the text that a system returns. Is that text the documents'?"""
+"""A system is scored on the text that it returns. Is that the text of current documents?"""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -14,6 +14,7 @@ from evidencedesk.scorers import normalise
 
 def doubts(task: RagTask, run: Run, documents: Sequence[Document]) -> Iterator[str]:
     """Warnings, and not failures: a system may fairly translate or summarise its passages."""
+    yield from _outdated(run, documents)
     support = getattr(task.scorer, "support", None)
     if not (support and documents):
         return
@@ -45,3 +46,15 @@ def doubts(task: RagTask, run: Run, documents: Sequence[Document]) -> Iterator[s
             "Cited text was not compared with these documents, which are missing or too long: "
             f"{listed(unknown)}. Give each passage the `doc_id` of its document."
         )
+
+
+def _outdated(run: Run, documents: Sequence[Document]) -> Iterator[str]:
+    old = {document.id for document in documents if document.metadata.get("status") == "superseded"}
+    cases = dict.fromkeys(
+        row.case
+        for row in run.rows
+        if row.passed and (result := result_of(row)) and result["answer"] is not None
+        if old.intersection(map(document_of, cited_passages(result, result["passages"])[0]))
+    )
+    if cases:
+        yield f"In {listed(cases)}, an answer that passed cites a document that is superseded."

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, StringConstraints, model_validator
 
@@ -46,6 +46,15 @@ class RagAnswer(BaseModel, extra="allow"):
             "cited": given.get("cited_docs", []) + [f"(id {n + 1}, not kept)" for n in unknown],
             **{key: given[key] for key in ("code", "said") if key in given},
         }
+
+    @model_validator(mode="after")
+    def _cites_clearly(self) -> Self:
+        cited, seen = set(map(str, self.cited)), dict[str, Any]()
+        for passage in self.passages:
+            name, content = str(passage.id), (passage.doc_id, passage.text)
+            if name in cited and seen.setdefault(name, content) != content:
+                raise ValueError(f"two passages have the cited id {name!r}. Give each its own")
+        return self
 
 
 class _Spec(Spec):

@@ -205,6 +205,20 @@ def test_invented_passages_are_named_when_the_documents_are_given(cli):
         "    return {'answer': answer, 'passages': passages, 'cited': ['p']}\n"
     )
     Path("four.csv").write_text("question,answer\nreal,x\ntitled,x\ninvented,x\nelsewhere,x\n")
-    found = cli("rag", "eval", "docs", "--cases", "four.csv", "--agent", "inventor.py:ask")
+    flags = "--cases", "four.csv", "--agent", "inventor.py:ask", "--out", "run.json"
+    found = cli("rag", "eval", "docs", *flags)
     warnings = " ".join(found.err.split())
     assert "In q3, the text" in warnings and "too long: moon." in warnings
+    assert "Do not trust answer_supported" in cli("gate", "run.json", "run.json").out
+
+
+def test_a_pass_from_a_superseded_document_is_named(cli):
+    Path("docs/old.md").write_text("---\nstatus: superseded\n---\nThe bell costs two pounds.")
+    Path("stale.py").write_text(
+        "def ask(question):\n"
+        "    passage = {'id': 'old', 'text': 'The bell costs two pounds.'}\n"
+        "    return {'answer': 'two pounds', 'passages': [passage], 'cited': ['old']}\n"
+    )
+    Path("one.csv").write_text("question,answer\nPrice?,pounds\n")
+    found = cli("rag", "eval", "docs", "--cases", "one.csv", "--agent", "stale.py:ask")
+    assert "In q1, an answer that passed cites a document that is superseded" in found.err

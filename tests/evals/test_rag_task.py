@@ -125,6 +125,12 @@ def test_another_shape_is_malformed_and_no_abstention(output):
     assert row(lambda question: output, answerable=False).outcome == "malformed"
 
 
+def test_a_cited_id_that_two_passages_share_is_malformed():
+    found = row(saying("4 pounds", [0], [{**BELL, "id": 0}, {**PUMP, "id": 0}]), answer="4 pounds")
+    assert found.outcome == "malformed" and "two passages have the cited id '0'" in found.detail
+    assert row(saying("4 pounds", passages=[BELL, BELL]), answer="4 pounds").passed
+
+
 def test_ids_may_be_numbers_and_other_fields_are_kept():
     passage = {"id": 7, "text": BELL["text"], "page": 2}
     output = {"answer": "4 pounds", "passages": [passage], "cited": [7], "seconds": 1}
