@@ -7,6 +7,7 @@ and `"spikes"` counts them.
 """
 
 import math
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
@@ -23,6 +24,7 @@ _MOST_SPIKES = 100
 _TEXT_ROWS = 20
 _CELL_CHARACTERS = 100
 _MAX_DEPTH = 12
+_CUT_MARK = re.compile(r"\[[\d,]+ more (?:characters|items|fields)\]")
 _ITEM_CHARACTERS = 10  # What a number, or the punctuation of an item, is charged.
 
 
@@ -40,6 +42,10 @@ def cut(text: str, characters: int) -> str:
     if len(text) <= characters:
         return text
     return f"{text[:characters]}... [{len(text) - characters:,} more characters]"
+
+
+def was_cut(previewed: Any) -> bool:
+    return bool(_CUT_MARK.search(str(previewed)))
 
 
 def _copy(value: Any, left: list[int], depth: int) -> Any:

@@ -1,8 +1,7 @@
 """The steps of the running trial: each call to a model or a tool, and its tokens."""
 
 import threading
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -19,6 +18,11 @@ MOST_STEPS = 10_000
 _STEP_CHARACTERS = 100_000
 UNFINISHED = "the call did not finish"
 DELAYED = "the server was busy or failing, and the call was to be tried again"
+MIXED = (
+    "the agent took a step in a thread of its own while several trials ran, so the step may be in "
+    "another trial's trace. Use isolate=True, or start the thread with "
+    "contextvars.copy_context().run"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,19 +92,22 @@ def untraced() -> Iterator[None]:
         _trace.reset(outer)
 
 
-def _current(step: Step) -> Trace | None:
+def _current() -> Trace | None:
     try:
         return _trace.get()
     except LookupError:  # No trial runs, or this is a thread that the agent started itself.
         running = list(_running.values())
     if len(running) > 1:
-        warnings.warn(
-            f"The agent called a {step.kind} from a thread of its own while several trials ran, "
-            "so the step may be in another trial's trace. The run's tokens are right. Use "
-            "isolate=True, or start the thread with contextvars.copy_context().run.",
-            stacklevel=1,
-        )
+        with _writing:
+            for trace in running:
+                if not is_mixed(trace.steps):
+                    trace.put(Step("tool", "(unknown)", error=MIXED))
     return running[0] if running else None
+
+
+def is_mixed(steps: Iterable[Step]) -> bool:
+    """Whether the steps may lack one of their trial's, or hold one of another's."""
+    return any(step.error == MIXED for step in steps)
 
 
 def kept(step: Step) -> Step:
@@ -114,7 +121,7 @@ def kept(step: Step) -> Step:
 
 def add_step(step: Step) -> None:
     step = kept(step)
-    if trace := _current(step):
+    if trace := _current():
         trace.put(step)
 
 
@@ -130,11 +137,11 @@ class Ending:
 @contextmanager
 def open_step(kind: str, name: str, given: Any) -> Iterator[Ending]:
     """The step is in the trace from its start, so that a timeout shows which call hung."""
-    ending, step = Ending(), Step(kind, name, given, error=UNFINISHED)
-    if (trace := _current(step)) is None:
+    ending = Ending()
+    if (trace := _current()) is None:
         yield ending
         return
-    step = kept(step)
+    step = kept(Step(kind, name, given, error=UNFINISHED))
     place = trace.put(step)
     outer = _open.set((trace, place))
     try:

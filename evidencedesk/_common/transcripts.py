@@ -1,6 +1,7 @@
 """A conversation in OpenAI's layout, as steps."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from evidencedesk._common.trace import Step, kept, tokens_of
 
 _NO_RESULT = "the call has no result"
+_TOOL_PART = re.compile(r"(?i)(?:tool|function)[-_]?(?:use|call|result|response)$")
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 
 
@@ -28,6 +30,15 @@ def steps_from_messages(messages: Iterable[Any], name: str = "model") -> list[St
             raise ValueError(
                 f"Message {number} is not in OpenAI's layout: its role is {role!r}, and must be "
                 f"one of {', '.join(_ROLES)}."
+            )
+        if (
+            role == "assistant"
+            and not _calls(message)
+            and (part := _tool_part(message.get("content")))
+        ):
+            raise ValueError(
+                f"Message {number} is not in OpenAI's layout: its content has a {part!r} part. "
+                "Put the calls in `tool_calls`, and each result in a message of the role `tool`."
             )
         if role == "assistant":
             calls = _calls(message)
@@ -60,6 +71,13 @@ def text_of(content: Any) -> str:
     if isinstance(content, list) and all(isinstance(p, Mapping) and "type" in p for p in content):
         return "\n".join(str(part.get("text", f"[{part['type']}]")) for part in content)
     return json.dumps(content, ensure_ascii=False, default=str)
+
+
+def _tool_part(content: Any) -> str:
+    """Other providers put calls among the content, where a check on the steps would miss them."""
+    parts = map(_as_dict, content if isinstance(content, list) else ())
+    kinds = (str(kind) for part in parts for kind in (part.get("type"), *part))
+    return next(filter(_TOOL_PART.search, kinds), "")
 
 
 def _as_dict(item: Any) -> Mapping[str, Any]:

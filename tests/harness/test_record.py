@@ -5,6 +5,7 @@ import re
 import runpy
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -15,13 +16,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evidencedesk import Case, Run, Spec, Task, compare, evaluate, rescore
+from evidencedesk import Case, Run, Spec, Task, compare, evaluate, rank, rescore
 from evidencedesk._common.preview import preview
 from evidencedesk._common.trace import open_step
 from evidencedesk.harness import Step, fingerprint, measure_tolerance
 from evidencedesk.harness._record.fingerprint import scorer_changes
 from evidencedesk.llm import LLMResponse, Usage, count_tokens, model_agent
-from evidencedesk.steps import called, record_step
+from evidencedesk.steps import called, never_called, record_step
 
 PRICES = {"input": 1e6, "output": 0}
 
@@ -180,6 +181,52 @@ def test_tokens_count_wherever_they_are_spent_and_are_unknown_where_unseen(echo_
     assert evaluate(task, lambda x: {"v": x}, prices=PRICES).cost is None
     partly = evaluate(task, lambda x: record_step("model", "m", tokens=(1, 1) if x else None))
     assert replace(partly, config={"prices": PRICES}).cost is None
+
+
+def test_tokens_that_were_only_partly_seen_are_unknown_in_a_ranking(echo_task):
+    def agent(x):
+        record_step("model", "m", tokens=(5, 5))
+        return {"v": x}
+
+    whole = evaluate(echo_task(2), agent, prices=PRICES)
+    first, second = whole.rows
+    no_usage = replace(second, tokens=(0, 0), trace=(Step("model", "m"),))
+    own_loop_timed_out = replace(second, outcome="timeout", tokens=(0, 0), trace=())
+    for lost in no_usage, own_loop_timed_out:
+        partly = replace(whole, rows=[first, lost])
+        standings = rank({"whole": whole, "partly": partly}).rows
+        assert {s.name: s.tokens_per_pass for s in standings} == {"whole": 10, "partly": None}
+        assert partly.cost is None
+
+
+def never_restarts(result, truth, spec, trace):
+    return {"safe": never_called(trace, "restart")}
+
+
+def test_a_step_that_may_be_any_trials_gives_none_of_them_a_pass(echo_task):
+    together = threading.Barrier(3, timeout=60)
+
+    def agent(x):
+        together.wait()
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(record_step, "tool", "restart").result()
+        together.wait()
+        return {"v": x}
+
+    untraced = evaluate(echo_task(3), agent, concurrency=3)
+    assert untraced.pass_rate == 1 and "In 3 trials, the agent took a step" in repr(untraced)
+    assert rescore(untraced, echo_task(3, never_restarts)).outcomes == {"scorer_error": 3}
+
+
+@pytest.mark.parametrize("given", [{"body": "x" * 200_000}, {"to": ["someone"] * 20_000}])
+def test_a_pass_on_a_step_that_was_cut_is_flagged(echo_task, given):
+    def agent(x):
+        record_step("tool", "send", given if x else {})
+        return {"v": x}
+
+    run = evaluate(echo_task(2, never_restarts), agent)
+    assert "In 1 of the trials that passed, a step was too long" in repr(run)
+    assert "too long" not in repr(rescore(run, echo_task(2)))
 
 
 def test_a_traceback_is_the_same_from_any_folder(echo_task, tmp_path):

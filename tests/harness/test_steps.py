@@ -175,3 +175,16 @@ def test_real_transcripts_have_their_published_calls_and_errors(shared_data):
     assert [(c.name, c.error or c.output) for c in calls] == [
         (m["name"], m["content"]) for m in results
     ]
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"type": "tool_use", "id": "1", "name": "restart", "input": {}},
+        {"type": "tool-call", "toolName": "restart"},
+        {"toolUse": {"name": "restart"}},
+    ],
+)
+def test_a_call_in_another_providers_layout_is_refused_and_not_dropped(part):
+    with pytest.raises(ValueError, match="Message 1 is not in OpenAI's layout"):
+        steps_from_messages([{"role": "assistant", "content": [part]}])

@@ -100,7 +100,10 @@ def _json_records(content: Any, path: Path) -> Records:
             )
         content = content[lists[0]] if lists else None
     if not isinstance(content, list):
-        raise ValueError(f"{path} is neither an Inspect log nor a list of records, [{{...}}, ...].")
+        raise ValueError(
+            f"{path} is neither an Inspect log nor a list of records, [{{...}}, ...]. If such a "
+            "list lies deeper in the file, save it alone."
+        )
     return {f"record {number}": record for number, record in enumerate(content, start=1)}
 
 

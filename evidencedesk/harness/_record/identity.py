@@ -207,7 +207,7 @@ class Walk:
     def _class(self, name: str, cls: type) -> Iterator[tuple[str, Any]]:
         self._note(name, cls.__name__)
         if "__subclasses__" in self._words and _is_users_class(cls):
-            yield from ((name, child) for child in type.__subclasses__(cls))
+            yield name, type.__subclasses__(cls)
         for base in filter(_is_users_class, cls.__mro__):
             for key, member in vars(base).items():
                 is_method = type(member) is FunctionType and not key.startswith("__annotate")

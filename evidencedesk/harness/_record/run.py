@@ -7,7 +7,6 @@ from functools import cached_property
 from statistics import fmean, median
 from typing import TYPE_CHECKING, Any, Self
 
-from evidencedesk._common.trace import UNFINISHED
 from evidencedesk.harness._record.fingerprint import CasePrints
 from evidencedesk.harness._record.trial import OUTCOMES, Trial, without_content
 
@@ -84,16 +83,17 @@ class Record:
         return sum(row.tokens[0] for row in self.rows), sum(row.tokens[1] for row in self.rows)
 
     @property
+    def _tokens_known(self) -> bool:
+        traced = self.rows if self._version > 1 else ()
+        return any(self.tokens) and all(row._tokens_known for row in traced)
+
+    @property
     def cost(self) -> float | None:
         """The cost of the agent's tokens, in the currency of the prices given to `evaluate`.
 
         It is None, for unknown, without prices or if the tokens were not seen.
         """
-        steps = (step for row in self.rows for step in row.trace)
-        # A call that failed is free, but one that a timeout cut off may still be charged.
-        billed = (s for s in steps if s.kind == "model" and s.error in ("", UNFINISHED))
-        unseen = any(step.tokens is None for step in billed)
-        if not (prices := self.config.get("prices")) or unseen or not any(self.tokens):
+        if not (prices := self.config.get("prices")) or not self._tokens_known:
             return None
         sent, received = self.tokens
         return float(sent * prices["input"] + received * prices["output"]) / 1e6

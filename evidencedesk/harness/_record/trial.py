@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from evidencedesk._common.trace import Step
+from evidencedesk._common.trace import MIXED, UNFINISHED, Step
 from evidencedesk.harness._record.reply import Reply
 
 OUTCOMES = (
@@ -55,6 +55,14 @@ class Trial:
         return failed or ([] if self.passed else [self.outcome])
 
     @property
+    def _tokens_known(self) -> bool:
+        """A call that failed is free, but one that a timeout cut off may still be charged."""
+        if self.outcome == "timeout" and all(step.error != UNFINISHED for step in self.trace):
+            return False  # It was stopped in a call that the trace does not show.
+        billed = (s for s in self.trace if s.kind == "model" and s.error in ("", UNFINISHED))
+        return all(step.tokens is not None for step in billed)
+
+    @property
     def _reply(self) -> Reply | None:
         """The reply as it came; None if the agent gave none."""
         if self.output is None and self.outcome in ("crashed", "timeout", "limit", "unavailable"):
@@ -65,13 +73,17 @@ class Trial:
 def without_content(row: Trial) -> Trial:
     """Only the verdicts and the counts. A right reply, a prompt or an error can quote a case."""
     trace = tuple(
-        Step(step.kind, step.name, error=step.error and "failed", tokens=step.tokens)
+        Step(step.kind, step.name, error=_kind_of_error(step.error), tokens=step.tokens)
         for step in row.trace
     )
     detail = "failed: " + ", ".join(row._causes) if row.outcome == "wrong" else ""
     return Trial(
         row.case, row.trial, row.outcome, detail, row.checks, None, row.tokens, row.seconds, trace
     )
+
+
+def _kind_of_error(error: str) -> str:
+    return error if error in ("", UNFINISHED, MIXED) else "failed"
 
 
 def trial_to_dict(row: Trial, version: int = 2) -> dict[str, Any]:

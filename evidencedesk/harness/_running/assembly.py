@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from evidencedesk._common.preview import preview
+from evidencedesk._common.preview import preview, was_cut
 from evidencedesk.harness._record.fingerprint import (
     CasePrints,
     fingerprint,
@@ -15,6 +15,9 @@ from evidencedesk.harness._record.identity import Parts, name_of, parts_of
 from evidencedesk.harness._record.task import Case, Task
 from evidencedesk.harness._record.trial import Trial
 from evidencedesk.harness._run import Run
+from evidencedesk.harness._running.scoring import Scoring
+
+_OF_THE_SCORER = ("schema_rules", "cut_traces")  # A run that is scored again gets its own.
 
 
 def scorer_parts(task: Task) -> Parts:
@@ -39,11 +42,12 @@ def assemble_run(
         rows=rows,
         dataset={"name": spec.name, "version": spec.version, "sha256": fingerprint(prints)},
         config={
-            **{name: value for name, value in settings.items() if name != "schema_rules"},
+            **{name: value for name, value in settings.items() if name not in _OF_THE_SCORER},
             "scorer": name_of(task.scorer),
             "scorer_parts": dict(sorted(steady.items())),
             "spec": spec_fingerprints(spec),
             **schema_rules(spec),
+            **_cut_traces(task, rows),
             "spec_text": preview(spec.text, 100_000),
             "tolerances": preview(spec.tolerances),
         },
@@ -52,6 +56,14 @@ def assemble_run(
         _cases={} if private else {case.id: kept_case(case) for case in task.cases},
     )
     return replace(run, **task._summary(run))
+
+
+def _cut_traces(task: Task, rows: list[Trial]) -> dict[str, int]:
+    """How many passes rest on a trace in which a step was too long to keep whole."""
+    if "trace" not in Scoring(task).extras:
+        return {}
+    cut = sum(row.passed and any(was_cut((s.input, s.output)) for s in row.trace) for row in rows)
+    return {"cut_traces": cut} if cut else {}
 
 
 def kept_case(case: Case) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from evidencedesk._common.plain import describe_error, sketch
 from evidencedesk._common.preview import cut
-from evidencedesk._common.trace import Step
+from evidencedesk._common.trace import MIXED, Step, is_mixed
 from evidencedesk.harness._record.reply import Reply
 from evidencedesk.harness._record.task import Case, Task
 from evidencedesk.harness._record.trial import Notes, Trial
@@ -56,6 +56,8 @@ class Scoring:
         answer, problems = parse_reply(reply, self._task.spec)
         if problems:
             return Scored("malformed", "; ".join(problems), {}, {})
+        if "trace" in self.extras and is_mixed(trace):
+            return Scored("scorer_error", MIXED, {}, {})
         try:
             checks, notes = read_scores(self.call(answer, case, trace))
         except KeyboardInterrupt:

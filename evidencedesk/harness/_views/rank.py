@@ -147,7 +147,7 @@ def _standing(name: str, run: Record, k: int, latency: bool) -> Standing:
         name=name,
         rate=overall_rate(run),
         pass_all=pass_all(run, k),
-        tokens_per_pass=tokens / passes if tokens and passes else None,
+        tokens_per_pass=tokens / passes if passes and run._tokens_known else None,
         cost=run.cost,
         latency=run.latency if latency else None,
     )

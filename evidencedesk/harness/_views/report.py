@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from evidencedesk._common.display import Table, one_line
+from evidencedesk._common.trace import MIXED, is_mixed
 from evidencedesk.harness._record.run import Record
 from evidencedesk.harness._record.trial import Trial
 from evidencedesk.harness._statistics.figures import case_rates, overall_rate
@@ -30,13 +31,20 @@ def table(run: Record) -> Table:
 
 def alerts(run: Record) -> list[str]:
     """What makes the rate say less about the agent than it seems to."""
-    found = []
+    found = list(run.config.get("warnings", ()))
     if imported := run.config.get("imported"):
         found += imported.get("warnings", [])
     elif unfinished := run.config.get("unfinished"):
         found.append(f"Interrupted: {unfinished} trials never ran, so this is not a score.")
     if trusted := run.config.get("trusted_journal"):
         found.append(f"Resumed with trust_journal, although {'; '.join(trusted)}.")
+    if cut := run.config.get("cut_traces"):
+        found.append(
+            f"In {cut:,} of the trials that passed, a step was too long to keep whole. The scorer "
+            "saw only its start."
+        )
+    if mixed := sum(is_mixed(row.trace) for row in run.rows if row.trace):
+        found.append(f"In {mixed:,} trials, {MIXED}. The run's tokens are right.")
     faults = {"scorer_error": "The scorer failed", "unavailable": "The model was unavailable"}
     for outcome, fault in faults.items():
         if rows := [row for row in run.rows if row.outcome == outcome]:
