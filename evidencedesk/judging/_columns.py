@@ -15,6 +15,7 @@ ONE_CRITERION = "rating"
 _HEADER = "one such as item,rater,CRITERION,... or item,criterion,RATER,RATER"
 _NOTES = {"", "note", "notes", "comment", "comments", "remarks"}  # "" is pandas' index
 _SUMMARY = re.compile(r"\b(mean|average|avg|median|total|sum|majority|consensus)\b")
+_FOOTER_ROWS = 5
 _COUNTER = re.compile(r"_?\d+$|(^|_)[^\W\d_]$")  # the end of "rater 2" or "Rater B"
 
 
@@ -102,8 +103,8 @@ class Layout:
 
     def cells(self) -> Iterator[Cell]:
         rows = list(self._named_rows())
-        if rows:
-            self._refuse_totals(*rows[-1])
+        for place in range(max(0, len(rows) - _FOOTER_ROWS), len(rows)):
+            self._refuse_totals(*rows[place], [row for _, _, row in rows[:place]])
         checks = [names.get("criterion") for _, names, _ in rows]
         # With no item, the sheet rates one answer, and its checks are what the raters judged.
         one_answer = "item" not in self.names and (
@@ -118,13 +119,21 @@ class Layout:
                 where = f"{self.path}, line {line}, column {heading!r}"
                 yield Cell(item, criterion, rater, row[n], where)
 
-    def _refuse_totals(self, line: int, names: dict[str, str], row: list[str]) -> None:
-        """Read as one more item, a last row of sums can make the raters seem to agree."""
+    def _refuse_totals(
+        self, line: int, names: dict[str, str], row: list[str], above: list[list[str]]
+    ) -> None:
+        """Read as one more item, a row of sums can make the raters seem to agree."""
         words = [name for name in names.values() if _SUMMARY.fullmatch(fold(name).strip(" :"))]
-        if words and any(number(fold(row[n])) is not None for n in self.ratings):
+        numbers = {n: value for n in self.ratings if (value := number(fold(row[n]))) is not None}
+        if words and numbers:
             raise ValueError(
                 f"{self.path}, line {line}: {words[0]!r} looks like a summary of the rows above. "
                 "Delete that row or, if it holds real ratings, give it another name."
+            )
+        if len(numbers) > 1 and all(_sums_up(v, [r[n] for r in above]) for n, v in numbers.items()):
+            raise ValueError(
+                f"{self.path}, line {line}: this row holds the sums or means of the rows above. "
+                "Delete it or, if it holds real ratings, move it to the top."
             )
 
     def _named_rows(self) -> Iterator[tuple[int, dict[str, str], list[str]]]:
@@ -140,6 +149,14 @@ class Layout:
                     raise ValueError(f"{self.path}, line {line}: the {role} is blank.")
                 names[role] = " / ".join(above[n] for n in columns)
             yield line, names, row
+
+
+def _sums_up(value: float, cells: list[str]) -> bool:
+    """Whether a value that no cell has is their sum or their mean, whatever its row is called."""
+    values = [found for cell in cells if (found := number(fold(cell))) is not None]
+    if len(values) < _FOOTER_ROWS or value in values:
+        return False
+    return min(abs(value - sum(values)), abs(value - sum(values) / len(values))) < 0.0051
 
 
 def _key(heading: str) -> str:
