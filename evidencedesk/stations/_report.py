@@ -188,7 +188,8 @@ def report_station(
 def _doubt(fit: Fit) -> str:
     """Why the fitted velocity should not be trusted, if there is a reason."""
     changes = fit.series["disp_mm"].diff().abs()
-    usual = changes[changes > 0].median()  # Rounded positions often repeat.
+    # Rounded positions often repeat.
+    usual = changes[changes > 0].median() if changes.any() else 0
     if usual < _DAILY_CHANGE_MM[0] or usual > _DAILY_CHANGE_MM[1]:
         return (
             f"the position changes by about {usual:.4f} mm from one day to the next, where a real "

@@ -78,7 +78,7 @@ def test_a_record_that_the_model_fits_has_no_warning(tmp_path):
     assert report["components"]["disp"]["robust_velocity_mm_yr"] == pytest.approx(12, abs=0.7)
 
 
-@pytest.mark.parametrize("scale", [0.001, 1000])
+@pytest.mark.parametrize("scale", [0, 0.001, 1000])
 def test_a_wrong_unit_gets_a_warning(tmp_path, scale):
     series = gnss_series(3)
     series["disp_mm"] *= scale
