@@ -10,8 +10,11 @@ from typing import Any
 import regex
 
 from evidencedesk._common.display import listed
+from evidencedesk._common.notation import plain_notation
 from evidencedesk._common.numbers import numbers_in
-from evidencedesk._common.quantities import Quantity, quantities_in
+from evidencedesk._common.quantities import DENIAL, Quantity, quantities_in
+from evidencedesk._common.units import same_unit
+from evidencedesk._common.writing import UNSPACED
 from evidencedesk.harness import Spec
 
 __all__ = ["choice", "contains", "exact", "f1", "number"]
@@ -19,22 +22,29 @@ __all__ = ["choice", "contains", "exact", "f1", "number"]
 Checks = dict[str, bool | tuple[bool, str | float]]
 
 DEFAULT_F1 = 0.8
-# Korean has spaces, but joins its particles to the word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # A number keeps its sign and its point, and C++ and C# are not C.
 _TOKEN = regex.compile(
-    rf"(?V1)(?:(?<![\w-])-)?(?:\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)|[{_UNSPACED}]\p{{M}}*"
-    rf"|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+[+#]*|[<>≤≥≠]"
+    rf"(?V1)(?:(?<![\w-])-)?(?:\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)|[{UNSPACED}]\p{{M}}*"
+    rf"|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+[+#]*|[<>≤≥≠]"
 )
 _ARTICLES = ("a", "an", "the")
 _OPPOSITES = ({"yes", "no"}, {"true", "false"})
-_NOT = r"(?:\b(?:not|cannot|never|neither|nor)|n['’]t)(?: (?:say|be|choose|pick|option|answer))*"
+# In "A good question", A is not an option. In "A is right" and "A or B", it is.
+_A_AS_ARTICLE = re.compile(
+    r"(?:^|(?<=[.!?] ))A (?!(?:or|and|but|nor|not|is|was|would|could|should|must|might|may|can"
+    r"|because|since|as|has|best|[a-z]+s|[a-z]+ly|[a-z]+n['’]t)\b)(?=[a-z]{2})",
+    re.MULTILINE,
+)
 _IS_WRONG = r"is(?: not|n['’]t| wrong| incorrect)\b"
 # In "no idea" and "no doubt", no is not an answer. In "no it is not", it is.
 _NO_AS_ARTICLE = re.compile(
     r"(?i)\bno (?!(?:or|and|but|because|since|as|is|not|i|it|he|she|we|you|they|the|there|this"
     r"|that)\b)(?=[a-z])"
 )
+
+
+class _Denied(str):
+    """An option that the answer rules out. A label of its own may also begin with "not"."""
 
 
 def exact(result: str, truth: Any, spec: Spec) -> Checks:
@@ -68,9 +78,9 @@ def number(result: str, truth: Any, spec: Spec) -> Checks:
         return {"number": (False, several if stated else "it gives no number in digits")}
     rights = list(map(one_number, accepted(truth)))
     if all(one.bound for one in stated) and not any(right.bound for right in rights):
-        return {"number": (False, f'it says "{stated[0].bound}" before the number')}
+        return {"number": (False, f'it says "{stated[0].bound}" beside the number')}
     units = {one.unit for one in stated} - {""}
-    comparable = [right.value for right in rights if not units or right.unit in ("", *units)]
+    comparable = [right.value for right in rights if _fits(right, units or {""})]
     if not comparable:
         return {"number": (False, f"it is in {listed(sorted(units))}, not in {rights[0].unit}")}
     allowed, relative = read_tolerance(spec.tolerances.get("number", 0))
@@ -101,6 +111,7 @@ def choice(
         if not options and not others:
             raise ValueError("choice needs the options: partial(choice, options=[...]).")
         named = _labels_in(result, wanted.union(map(normalise, options), *others))
+    named = [name for name in named if not isinstance(name, _Denied)] or named  # "B, not C"
     if len(named) == 1:
         return {"choice": (named[0] in wanted, f"it chose {named[0]}")}
     reason = f"it names several options: {listed(named, 5)}" if named else "it names no option"
@@ -113,7 +124,7 @@ def accepted(truth: Any) -> list[str]:
 
 def normalise(text: str) -> str:
     """Its words and numbers, without case, punctuation or English articles, a space apart."""
-    text = unicodedata.normalize("NFKC", str(text)).casefold().replace("−", "-")
+    text = unicodedata.normalize("NFKC", plain_notation(str(text))).casefold().replace("−", "-")
     text = re.sub(r"\d", lambda digit: str(int(digit[0])), text)
     tokens = [_plain_number(token) for token in _TOKEN.findall(text)]
     # The last word stays, as in "vitamin A", and a text of symbols alone stays whole.
@@ -132,11 +143,15 @@ def same_units(answer: str, rights: Sequence[str]) -> list[str]:
     units: dict[Decimal, set[str]] = {}
     for one in quantities_in(str(answer)):
         units.setdefault(one.value, set()).add(one.unit)
+    return [
+        right
+        for right in rights
+        if all(_fits(one, units.get(one.value, {""})) for one in quantities_in(right))
+    ]
 
-    def fits(one: Quantity) -> bool:
-        return not one.unit or not units.get(one.value, {""}).isdisjoint(("", one.unit))
 
-    return [right for right in rights if all(map(fits, quantities_in(right)))]
+def _fits(right: Quantity, units: set[str]) -> bool:
+    return any(same_unit(right.unit, unit) for unit in units)
 
 
 def without_article_no(text: str) -> str:
@@ -187,23 +202,30 @@ def _lettered_options_in(answer: str, texts: dict[str, str], with_i: bool) -> li
         if not letter_of(text):
             quoted = rf"\b{letter}[.):* ]+{re.escape(text.strip())}(?!\w)"
             answer = re.sub(quoted, f"{letter})", answer)
+    for letter, text in texts.items():  # "B) Rome" also names the option that Rome is.
+        if not letter_of(text):
+            answer = re.sub(
+                rf"\b([A-Z][.):]) +{re.escape(text.strip())}\W*$", rf"\1 {letter}", answer
+            )
     if letters := _letters_in(answer, with_i):
-        return [f"not {x}" if _is_denied(x, answer) else x for x in letters]
+        return [_Denied(f"not {x}") if _is_denied(x, answer) else x for x in letters]
     by_text = {normalise(text): letter for letter, text in texts.items()}
     return [by_text.get(label, label) for label in _labels_in(answer, set(by_text))]
 
 
 def _is_denied(option: str, answer: str) -> bool:
     word = re.escape(option)
-    pattern = rf"{_NOT} [(*\"']*{word}(?!\w)|(?<!\w){word}[)*\"']* {_IS_WRONG}"
+    others = r"(?:\(?[a-z]\)?(?:, ?|/)|(?:[\w()]+,? )?(?:or|and) ){0,9}"  # "not A, B or C"
+    pattern = rf"{DENIAL} {others}[(*\"']*{word}(?!\w)|(?<!\w){word}[)*\"']* {_IS_WRONG}"
     return bool(re.search(pattern, answer, re.IGNORECASE))
 
 
 def _letters_in(answer: str, with_i: bool) -> list[str]:
     """Capitals that stand alone, and small letters that are marked as options."""
-    answer = unicodedata.normalize("NFKC", answer)
+    answer = unicodedata.normalize("NFKC", plain_notation(answer))
     if letter := letter_of(answer):
         return [letter]
+    answer = _A_AS_ARTICLE.sub("", answer)
     capital = r"(?<![A-Za-z\d°'’])(?<![A-Z]\.)[A-Z](?![A-Za-z\d'’]|\.[A-Z]\.)"
     small = r"(?<![\w'’])[a-z](?=\))|(?<![\w'’.])[b-h](?![\w'’]|\.\w)|\ba(?=,| or | and |\W*$)"
     found = (letter.upper() for letter in re.findall(f"{capital}|{small}", answer))
@@ -218,6 +240,6 @@ def _labels_in(answer: str, labels: set[str]) -> list[str]:
     for label in sorted(labels, key=lambda label: (-len(label), label)):
         if f" {label} " in text:
             negated = f" not {label} " in text or _is_denied(label, answer)
-            named.append(f"not {label}" if negated else label)
+            named.append(_Denied(f"not {label}") if negated else label)
             text = re.sub(f"(?<= ){re.escape(label)}(?= )", "|", text)
     return named

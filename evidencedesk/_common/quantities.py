@@ -4,45 +4,31 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 
+from evidencedesk._common.notation import CITATION, plain_notation
 from evidencedesk._common.numbers import number_spans
+from evidencedesk._common.units import unit_of
 
+# What may stand just before an answer to deny it.
+DENIAL = (
+    r"(?:(?:\b(?:not|cannot|never|neither|nor)|n['’]t)"
+    r"(?: (?:say|be|choose|pick|option|answer|think|believe|that|it|the|is)|['’]s)*"
+    r"|\b(?:anything but|except|other than|rules? out))"
+)
 _SCALES = {
     **{"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12, "bn": 9},
     **{"lakh": 5, "crore": 7, "百": 2, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8},
 }
 # 千米 and 千克 are units, as kilometre and kilogram are.
-_SCALE = re.compile(rf"(?i)[ -]?({'|'.join(_SCALES)})s?(?![a-z米克瓦卡帕])")
-_TIMES_TEN = re.compile(r" ?[x×*·] ?10(?:\^|\*\*)[({]?([-+]?\d{1,3})[)}]?")
-_RAISED = re.compile(r"(?<=10)[⁻⁺]?[⁰¹²³⁴-⁹]+")
-_LOWERED = str.maketrans("⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹", "-+0123456789")
-_UNITS = {
-    "mm": "mm|millimet(?:er|re)s?",
-    "cm": "cm|centimet(?:er|re)s?",
-    "m": "m|met(?:er|re)s?",
-    "km": "km|kph|kilomet(?:er|re)s?",
-    "feet": "ft|foot|feet",
-    "inches": "inch(?:es)?",
-    "miles": "mi|mph|miles?",
-    "mg": "mg|milligrams?",
-    "g": "g|grams?",
-    "kg": "kg|kilograms?",
-    "seconds": "s|secs?|seconds?",
-    "minutes": "mins?|minutes?",
-    "hours": "h|hrs?|hours?",
-    "days": "days?",
-    "weeks": "weeks?",
-    "months": "months?",
-    "years": "yrs?|years?",
-    "°C": "° ?C|℃|(?:degrees )?[Cc]elsius",
-    "°F": "° ?F|℉|(?:degrees )?[Ff]ahrenheit",
-    "%": "%|per ?cent",
-    "$": r"\$|USD|dollars?",
-    "€": "€|EUR|euros?",
-    "£": "£|GBP",
-}
-_BOUND = re.compile(
-    r"(?i)(?:\b(?:not|never|(?:more|less|fewer|greater|other) than|at (?:least|most)|up to"
-    r"|over|under|above|below)|n['’]t|(?<![-=])[<>]=?|[≤≥≠])[ *]*[$€£]?$"
+_SCALE = re.compile(rf"(?i)[ -]?({'|'.join(_SCALES)})s?(?![a-z米克瓦卡帕])|(?-i:k)(?!\w)")
+_POWER = re.compile(r"(?P<times> ?[x×*·] ?10)?(?:\^|\*\*)[({]?(?P<power>[-+]?\d{1,3})[)}]?")
+_BOUND_BEFORE = re.compile(
+    rf"(?i)({DENIAL}|\b(?:(?:more|less|fewer|greater) than|at (?:least|most)|up to|exceed(?:s|ing)?"
+    r"|over|under|above|below)|(?<![-=])[<>]=?|[≤≥≠])"
+    r"(?: (?:or equal to|about|around|roughly|approximately))*[ *]*[$€£]?$"
+)
+_BOUND_AFTER = re.compile(
+    r"(?i),? ((?:or|and) (?:more|less|fewer|greater|higher|lower|above|below|over|under|up)"
+    r"|at (?:least|most))(?=\s*(?:[^\w\s]|$))|(\+)(?![-/\d])"
 )
 
 
@@ -54,29 +40,26 @@ class Quantity:
 
 
 def quantities_in(text: str) -> list[Quantity]:
-    """1.5 million, 150万 and 1.5 × 10^6 have the same value."""
-    if (fraction := re.fullmatch(r"\s*(-?\d+) ?/ ?(\d+)\.?\s*", text)) and Decimal(fraction[2]):
+    """1.5 million, 150万 and 1.5 × 10^6 have the same value. A citation such as [1] is none."""
+    text = CITATION.sub("", plain_notation(text).strip())
+    if (fraction := re.fullmatch(r"(-?\d+) ?/ ?(\d+)\.?", text)) and Decimal(fraction[2]):
         return [Quantity(Decimal(fraction[1]) / Decimal(fraction[2]))]
-    text = _RAISED.sub(lambda power: "^" + power[0].translate(_LOWERED), text.replace("−", "-"))
+    text = text.replace("−", "-")
     text = re.sub(r"\bM[wLbs]?(?=\d\.\d)", " ", text)  # M7.1 is a magnitude, and not a name.
     found, read = [], 0
     for value, start, end in number_spans(text):
         if start < read:
             continue
-        if power := _TIMES_TEN.match(text, end):
-            value, end = value.scaleb(int(power[1])), power.end()
+        if (power := _POWER.match(text, end)) and (power["times"] or 0 < abs(value) < 1000):
+            exponent, end = int(power["power"]), power.end()
+            value = value.scaleb(exponent) if power["times"] else value**exponent
         for _ in range(2):  # "3 hundred thousand"
             if scale := _SCALE.match(text, end):
-                value, end = value.scaleb(_SCALES.get(scale[1].lower(), 0)), scale.end()
-        before, read = text[max(0, start - 20) : start], end
-        bound = _BOUND.search(before)
-        unit = _unit(before, text[end : end + 30])
-        found.append(Quantity(value, unit, bound[0].strip(" *$€£") if bound else ""))
+                name = (scale[1] or "thousand").lower()
+                value, end = value.scaleb(_SCALES.get(name, 0)), scale.end()
+        unit, unit_end = unit_of(text, start, end)
+        bound = _BOUND_BEFORE.search(text[max(0, start - 50) : start])
+        bound = bound or _BOUND_AFTER.match(text, end) or _BOUND_AFTER.match(text, unit_end)
+        found.append(Quantity(value, unit, bound[bound.lastindex or 0] if bound else ""))
+        read = end
     return found
-
-
-def _unit(before: str, after: str) -> str:
-    if before.endswith(("$", "€", "£")):
-        return before[-1]
-    units = (name for name, forms in _UNITS.items() if re.match(rf"\s?(?:{forms})(?!\w)", after))
-    return next(units, "")

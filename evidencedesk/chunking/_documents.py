@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from evidencedesk._common.display import listed
 from evidencedesk._common.files import StrPath, read_text
+from evidencedesk._common.notation import raised
 from evidencedesk._common.progress import progress
 from evidencedesk.chunking._front_matter import split_front_matter
 
@@ -107,10 +109,14 @@ def _convert(path: Path) -> Document:
     converter = getattr(converters, _CONVERTERS[path.suffix.lower()])()
     try:
         with path.open("rb") as file:
-            converted = converter.convert(file, StreamInfo(extension=path.suffix.lower()))
+            converted = converter.convert(
+                file, StreamInfo(extension=path.suffix.lower()), sup_symbol="<sup>"
+            )
     except Exception as error:  # Each format's parser has errors of its own.
         raise ValueError(f"the file could not be read ({type(error).__name__})") from None
-    if not (text := converted.markdown.strip()):
+    # Left to itself, the library writes 10⁶ as 106.
+    text = re.sub("<sup>(.*?)</sup>", lambda found: raised(found[1]), converted.markdown).strip()
+    if not text:
         raise ValueError("no text was found (a scan needs OCR first)")
     title = {"title": str(converted.title).strip()} if converted.title else {}
     return Document("", text, {"status": "current", **title})

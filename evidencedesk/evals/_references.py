@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import regex
 
+from evidencedesk._common.writing import UNSPACED
 from evidencedesk.judging import Check, Rubric, UnreadableVerdict
 from evidencedesk.scorers import normalise, same_units, without_article_no
 
@@ -14,7 +15,7 @@ SHORT_WORDS = 12
 EXTRA_WORDS = 50
 
 _AGREES = Check("correct", "Does the answer give the same facts as the reference answer?")
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+_UNSPACED = regex.compile(rf"(?!\p{{Hangul}})[{UNSPACED}]")  # Korean words can be counted.
 
 
 def length(text: str) -> int:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, StringConstraints, model_validator
 
 from evidencedesk._common.display import listed
+from evidencedesk._common.notation import CITATION
 from evidencedesk.citations import explain
 from evidencedesk.evals._references import Rater, check_answer
 from evidencedesk.harness import Spec
@@ -155,9 +156,9 @@ def without_citations(answer: str, passages: list[Mapping[str, Any]]) -> str:
     ids = {name for passage in passages for name in (str(passage["id"]), document_of(passage))}
 
     def is_citation(inside: str) -> bool:
-        return inside in ids or all(p in ids or p.isdigit() for p in re.split("[,;] *", inside))
+        return inside in ids or all(part in ids for part in re.split("[,;] *", inside))
 
-    return _BRACKETS.sub(lambda found: "" if is_citation(found[1]) else found[0], answer)
+    return CITATION.sub("", _BRACKETS.sub(lambda b: "" if is_citation(b[1]) else b[0], answer))
 
 
 def _supported(

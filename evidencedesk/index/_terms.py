@@ -1,19 +1,16 @@
 """From text in any script to the words, stems and character grams that are matched."""
 
-import threading
 import unicodedata
 
 import regex
-import snowballstemmer
+
+from evidencedesk._common.writing import OPTIONAL_MARKS, UNSPACED, english_stem
 
 STEM_MARK = "="
 LONGEST_WORD = 64
 
-# Joiners, soft hyphens, the dot that folding leaves on Turkish İ, and the vowel points that
-# Hebrew and Arabic writers may omit: none changes which word is meant.
-_OPTIONAL = regex.compile(r"[\p{Cf}\u0307\u0640\u064b-\u0652\u05b0-\u05bd\u05c1\u05c2]")
-# Scripts that put no space between words, and Korean, which joins its particles to them.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_OPTIONAL = regex.compile(f"[{OPTIONAL_MARKS}]")
+_UNSPACED = f"[{UNSPACED}]"
 _LETTER = r"[\p{L}\p{N}\p{M}]"
 _RUN = regex.compile(rf"([{_LETTER}&&{_UNSPACED}]+)|([{_LETTER}--{_UNSPACED}]+)", regex.V1)
 _STARTS_UNSPACED = regex.compile(_UNSPACED)
@@ -32,8 +29,6 @@ _FUNCTION_WORDS = frozenset(
 # "How far" asks for a distance: the answer gives one, and seldom says "far".
 # Answers do say "5 m long" and "ten years old", so those words still count.
 _AFTER_HOW = frozenset(["far", "often", "soon", "big", "fast", "quickly"])
-
-_local = threading.local()
 
 
 def words(text: str) -> list[str]:
@@ -67,9 +62,7 @@ def question_words(question: str) -> list[str]:
 
 def stem(word: str) -> str:
     """The English stem, marked so that it cannot be taken for a gram."""
-    if not hasattr(_local, "stemmer"):
-        _local.stemmer = snowballstemmer.stemmer("english")  # A stemmer is not thread-safe.
-    return STEM_MARK + str(_local.stemmer.stemWord(word))
+    return STEM_MARK + english_stem(word)
 
 
 def grams(word: str) -> list[str]:

@@ -133,15 +133,19 @@ def _read_csv(path: StrPath, named: list[str], scorer: str) -> dict[str, Any]:
     if repeated := [h for h in sheet.header if h and sheet.header.count(h) > 1]:
         raise ValueError(f"{path}: two columns are headed {repeated[0]!r}. Rename one.")
     rows = {f"line {n}": dict(zip(sheet.header, row, strict=True)) for n, row in sheet.rows.items()}
-    if scorer == "number" and sheet.separator != ",":
-        _refuse_unclear_thousands(path, rows)
+    if scorer == "number":
+        _refuse_unclear_thousands(path, rows, sheet.separator)
     return rows
 
 
-def _refuse_unclear_thousands(path: StrPath, rows: Mapping[str, Mapping[str, str]]) -> None:
+def _refuse_unclear_thousands(
+    path: StrPath, rows: Mapping[str, Mapping[str, str]], separator: str
+) -> None:
     """Where a comma may be the decimal mark, so 1,500 is unclear. Beside 3,5, so is 1.500."""
     cells = [(where, cell) for where, row in rows.items() for cell in row.values()]
     commas = any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})( \D+)?", cell) for _, cell in cells)
+    if separator == "," and not commas:
+        return
     unclear = re.compile(rf"(-?[1-9]\d{{0,2}})[{',.' if commas else ','}](\d{{3}})( ?\D{{1,12}})?")
     for where, cell in cells:
         if found := unclear.fullmatch(cell):

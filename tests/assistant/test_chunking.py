@@ -171,7 +171,8 @@ def office(tmp_path):
         )
     notebook = {"cells": [{"cell_type": "markdown", "source": ["Clay shrinks."]}]}
     (tmp_path / "clay.ipynb").write_text(json.dumps(notebook))
-    (tmp_path / "glaze.html").write_bytes("<script>x()</script><p>Céladon.</p>".encode())
+    page = "<script>x()</script><p>Céladon, 1<sup>st</sup> at 10<sup>-3</sup>.</p>"
+    (tmp_path / "glaze.html").write_bytes(page.encode())
     (tmp_path / "glaze.md").write_text("Dip it.")
     (tmp_path / "broken.docx").write_text("not a Word file")
     return tmp_path
@@ -184,7 +185,7 @@ def test_pdf_word_html_and_notebooks_are_read(office):
     assert {document.id: document.text for document in documents} == {
         "clay": "Clay shrinks.",
         "glaze": "Dip it.",
-        "glaze.html": "Céladon.",
+        "glaze.html": "Céladon, 1st at 10⁻³.",
         "kiln": "The kiln is hot.",
         "wheel": "The wheel spins.",
     }

@@ -117,11 +117,31 @@ def test_an_unsupported_answer_fails_and_the_reason_names_the_fault(answer, pass
         ("Are gift cards refundable?", "No.", "Yes"),
         ("Does the warranty cover parts?", "Yes.", "No"),
         ("Does the warranty last 60 days?", "No", "Yes, the warranty lasts 60 days."),
+        ("Are gift cards refundable?", "No. Shipping costs $4.50.", "Yes. Shipping costs $4.50."),
+        ("Does the warranty last 90 days?", "Yes, it covers parts.", "No, it covers parts."),
     ],
 )
 def test_yes_and_no_are_read_with_the_question(question, right, wrong):
     assert support(right, POLICY, question).ok
     assert not support(wrong, POLICY, question).ok
+
+
+@pytest.mark.parametrize(
+    ("passage", "right", "wrong"),
+    [
+        ("Add 5 g of salt.", "Add 5g of salt [1].", "Add 5 kg of salt."),
+        ("It moves 4 mm/yr.", "It moves **4** mm.", "It moves 4 mm/day."),
+        ("The interval is [3, 5].", "[1] The interval is [3, 5].", "The interval is [12, 80]."),
+        ("Spin at 300 rpm for 10 minutes.", "10 minutes", "Spin at 10 rpm for 300 minutes."),
+        ("It is due on 2024-03-05.", "It is due in 2024.", "It is due on 2024-05-03."),
+        ("It is due on 3/5/2024.", "It is due on 3/5/2024.", "It is due on 5/3/2024."),
+        ("Store it at –20 °C.", "Store it at -20 °C.", "Store it at 20 °C."),
+        ("Seed 10⁶ cells.", "Seed 10^6 cells.", "Seed 106 cells."),
+    ],
+)
+def test_a_figure_is_read_with_its_unit_sign_and_order(passage, right, wrong):
+    assert support(right, passage)
+    assert support(wrong, passage).score == 0
 
 
 def test_the_question_is_no_evidence():

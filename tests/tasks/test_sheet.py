@@ -29,6 +29,8 @@ VERDICTS = {
             ("well-known", "well known"),
             ("A", "a"),
             ("+", "+"),
+            ("10^2", "10²"),
+            (r"$\boxed{12}$", 12),
         ],
         [
             ("-5", "5"),
@@ -42,6 +44,7 @@ VERDICTS = {
             ("the", "a"),
             ("?", "+"),
             (".5", "5"),
+            ("102", "10²"),
         ],
     ),
     scorers.contains: (
@@ -57,6 +60,7 @@ VERDICTS = {
             ("3.14", "3"),
             ("nothing", "no"),
             ("It is €12", "$12"),
+            ("**12** miles", "12 km"),
         ],
     ),
     scorers.number: (
@@ -79,6 +83,24 @@ VERDICTS = {
             ("12 kilometres", "12 km"),
             ("12", "12 km"),
             ("depth -> 12", 12),
+            ("**12** million", 12_000_000),
+            ("12k", 12_000),
+            ("minus 12", -12),
+            ("–12 °C", "-12 degrees Celsius"),
+            ("2½", 2.5),
+            ("It is 12 [1].", 12),
+            ("[12]", 12),
+            ("The answer is [12]", 12),
+            (r"$1.5 \times 10^{-3}$", 0.0015),
+            (r"\(1{,}200\,\text{km}\)", "1200 km"),
+            ("$12$", "12 km"),
+            ("10⁶", 1e6),
+            ("2**10", 1024),
+            ("5 micrograms", "5 μg"),
+            ("12 mm per year", "12 mm/yr"),
+            ("12 mm", "12 mm/yr"),
+            ("12 km/h", "12 kph"),
+            ("There are 12, and more are planned.", 12),
         ],
         [
             ("3 or 4", 3),
@@ -95,6 +117,26 @@ VERDICTS = {
             ("It isn't 12", 12),
             ("more than $12", 12),
             ("<12", 12),
+            *((bound, 12) for bound in ["12 or more", "12 km or less.", "12 at most", "12+"]),
+            *((bound, 12) for bound in ["exceeds 12", "more than about 12", r"$\geq 12$"]),
+            ("greater than or equal to 12", 12),
+            ("I don't think it's 12", 12),
+            ("I could not find it [1].", 1),
+            ("10^6", 10),
+            ("9^999 or 0^-1", 9),
+            *(
+                (miles, "12 km")
+                for miles in ["**12** miles", r"\boxed{12} miles", "a 12-mile walk"]
+            ),
+            *(
+                ("5 " + one, "5 " + other)
+                for one, other in [("µg", "mg"), ("nm", "µm"), ("L", "mL")]
+            ),
+            *(
+                ("5 " + one, "5 " + other)
+                for one, other in [("K", "°C"), ("m²", "m"), ("MPa", "kPa")]
+            ),
+            ("12 mm/day", "12 mm/yr"),
         ],
     ),
     scorers.choice: (
@@ -107,6 +149,11 @@ VERDICTS = {
             ("Yes, no doubt", "yes"),
             ("no it is not", "no"),
             ("Not sure, but B", "B"),
+            ("The answer is B, not C.", "B"),
+            ("Not C. The answer is **B**.", "B"),
+            ("A good question. The answer is B.", "B"),
+            ("A is right", "A"),
+            ("A seems best", "A"),
         ],
         [
             ("A or B", "B"),
@@ -121,6 +168,14 @@ VERDICTS = {
             ("C", "B"),
             ("not true", "true"),
             ("a) b) c)", "B"),
+            ("A good question! I do not know.", "A"),
+            ("I don't think it is B", "B"),
+            ("Anything but B", "B"),
+            ("I would rule out B.", "B"),
+            ("It is not A or B", "B"),
+            ("I cannot choose A, B", "B"),
+            ("not A, C or B", "B"),
+            ("I cannot say yes or no", "no"),
         ],
     ),
     SPAM: (
@@ -191,6 +246,7 @@ def test_a_sheet_runs_however_it_was_saved(tmp_path, name, text):
         ("question,answer\na,1", {"scorer": "number", "tolerance": "-1"}, "A tolerance is"),
         ("question;answer\na;1,500 km", {"scorer": "number"}, "thousands or a decimal"),
         ("question;answer\na;3,5\nb;1.200", {"scorer": "number"}, "line 3: .* 1200 or as 1.2000"),
+        ('question,answer\na,"2,5"\nb,"1,325"', {"scorer": "number"}, "line 3: .* or a decimal"),
         ("question,A,B,answer\na,x,y,C", {"scorer": "choice"}, "line 2: .* letter: A, B"),
         ("question,A,B,answer\na,x,y,1", {"scorer": "choice"}, "not clearly one of the options"),
         ("question,answer\n", {}, "no questions"),
@@ -227,6 +283,11 @@ def test_an_option_is_named_by_its_letter_or_its_text(tmp_path, options, truth):
     for answer, expected in verdicts.items():
         run = evaluate(task, lambda question, answer=answer: answer)
         assert tuple(row.passed for row in run.rows) == expected, answer
+
+
+def test_a_letter_with_another_options_text_names_both():
+    choice = partial(scorers.choice, input="Which?\nA. clay\nB. silt\nC. sand")
+    assert passes(choice, "B) silt", "B") and not passes(choice, "B) sand", "B")
 
 
 def test_any_scorer_shows_the_options_when_the_truth_is_one_of_their_letters(tmp_path):

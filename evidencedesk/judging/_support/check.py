@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import regex
 
+from evidencedesk._common.notation import CITATION
 from evidencedesk.judging._support import languages
 from evidencedesk.judging._support.evidence import Evidence, places
 from evidencedesk.judging._support.text import Sentence, sentences
@@ -17,7 +18,7 @@ _COMPARABLE = 0.5  # With fewer shared words, a negation has nothing to be compa
 _QUOTED = 160
 MAX_ANSWER, MAX_PASSAGES = 50_000, 1_000_000
 
-_CITATION = regex.compile(r"\[(?:\d{1,2}(?:[,–-] ?\d{1,2})*|(?=[^\]]*[\d#_-])\p{L}[^\]\s]{0,80})\]")
+_CITATION = regex.compile(CITATION.pattern + r"|\[(?=[^\]]*[\d#_-])\p{L}[^\]\s]{0,80}\]")
 _YES_OR_NO = regex.compile(
     rf"\W*(?!no\. ?\d)(?:(?P<yes>{languages.YES})|{languages.NO})\s*(?:[,.!，。！、،।]+|\W*$)",
     regex.IGNORECASE,
@@ -66,6 +67,8 @@ def support(
         return _yes_or_no(bool(opening["yes"]), question, evidence)
     if not claims:
         return Support(False, 0.0, "The answer makes no claim that can be checked.")
+    if opening and (fault := _wrong_opening(bool(opening["yes"]), question, evidence)):
+        return Support(False, 0.0, fault)
     asked = {word.key for sentence in sentences(question) for word in sentence.words}
     checks = [_check(claim, evidence, asked, model) for claim in claims]
     weakest = min(checks, key=lambda one: one.score)
@@ -132,6 +135,15 @@ def _yes_or_no(yes: bool, question: str, evidence: Evidence) -> Support:
     if share >= THRESHOLD and (evidence.wrong_negation(claim) or evidence.wrong_figure(claim)):
         return Support(True, share, f"The passages contradict {_quote(claim.text)}")
     return Support(False, 0.0, f"Nothing in the passages denies {_quote(claim.text)}")
+
+
+def _wrong_opening(yes: bool, question: str, evidence: Evidence) -> str:
+    """A yes or no that other words follow. They carry the claim, so only a plain clash counts."""
+    if not (asked := _claims(question)) or asked[-1].denials or not evidence.states(asked[-1]):
+        return ""
+    if yes != bool(evidence.wrong_negation(asked[-1])):
+        return ""
+    return f"The passages say {'no' if yes else 'yes'} to {_quote(asked[-1].text)}"
 
 
 def _quote(text: str) -> str:

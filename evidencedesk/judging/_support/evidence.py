@@ -7,14 +7,16 @@ from functools import cached_property
 
 import regex
 
+from evidencedesk._common.units import same_unit
 from evidencedesk.judging._support.figures import LOOSE
-from evidencedesk.judging._support.languages import CURRENCIES, DENYING_PREFIXES, UNITS
+from evidencedesk.judging._support.languages import DENYING_PREFIXES
 from evidencedesk.judging._support.text import Sentence, Word, is_syllabic, sentences, stem
 
 _ROOT = 3  # letters that two forms of a word must share
 _NEAR = 40  # words on each side that count as a word's context
 _RIVALS = 100  # other figures that one is compared with, on each side
 _PREMISE_SENTENCES = 3
+_DATE = regex.compile(r"\b(\d{1,4})([-/.])(\d{1,2})\2(\d{1,4})\b")  # Its figures have an order.
 _BARE_WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\w+|[<>=≠]")
 
 
@@ -32,11 +34,6 @@ class Place:
     @property
     def denials(self) -> list[str]:
         return self.sentence.denials.get(self.word.clause, [])
-
-    @property
-    def unit(self) -> str | None:
-        before, after = self.beside(-1), self.beside(1)
-        return before if before in CURRENCIES else after if after in UNITS else None
 
     def beside(self, step: int) -> str | None:
         words, at = self.sentence.words, self.at + step
@@ -83,6 +80,7 @@ def _same_root(one: str, other: str) -> bool:
 class Evidence:
     def __init__(self, passages: Iterable[str]) -> None:
         self.sentences = [one for passage in dict.fromkeys(passages) for one in sentences(passage)]
+        self._text = " ".join(sentence.text for sentence in self.sentences)
         every = [place for sentence in self.sentences for place in places(sentence)]
         self._figures: dict[tuple[int, str | None], list[Place]] = defaultdict(list)
         self._runs = {run for p in every if p.word.kind == "character" for run in p.runs()}
@@ -118,6 +116,10 @@ class Evidence:
 
     def wrong_figure(self, sentence: Sentence) -> str:
         """A figure that the passages lack, or give for something else."""
+        for date in _DATE.finditer(sentence.text):
+            turned = "{0}{1}{3}{1}{2}" if len(date[1]) == 4 else "{2}{1}{0}{1}{3}"
+            if (other := turned.format(*date.groups())) in self._text and date[0] not in self._text:
+                return f"The passages have {other} where the answer has {date[0]}"
         for place in places(sentence):
             if place.word.kind != "figure":
                 continue
@@ -127,7 +129,7 @@ class Evidence:
                 continue
             if not same:
                 return f"The figure {figure} is not in the passages"
-            if place.unit and all(o.unit and place.unit not in o.context for o in same):
+            if not any(same_unit(place.word.unit, other.word.unit) for other in same):
                 return f"The passages give the figure {figure} in another unit"
             rival = max(before[:_RIVALS] + after[:_RIVALS], key=place.likeness, default=same[0])
             enough = place.likeness(rival) - 0.5
@@ -178,6 +180,13 @@ class Evidence:
         """Whether the passages have the sentence as it stands, but for case and punctuation."""
         bare = _bare(sentence.text)
         return any(bare in _bare(other.text) for other in self.sentences)
+
+    def states(self, sentence: Sentence) -> bool:
+        """Whether the passages have just the sentence's words, in its order."""
+        wanted, *others = (
+            f" {' '.join(word.key for word in one.words)} " for one in (sentence, *self.sentences)
+        )
+        return any(wanted in other for other in others)
 
     def premises(self, sentence: Sentence) -> list[str]:
         """What a model reads: the closest sentence, and the closest few in their own order."""

@@ -79,11 +79,3 @@ FRAMING = regex.compile(
     regex.IGNORECASE,
 )
 SYMBOLS = {"%": "percent", "٪": "percent", "$": "dollar", "€": "euro", "£": "pound"}
-CURRENCIES = ("dollar", "euro", "pound")
-# A figure with one of these is another claim than the same figure with another.
-UNITS = frozenset(
-    _listed(
-        """second minute hour day week month year decade percent dollar euro pound cent mm cm km kg
-        mg ml mile inch ounc am pm 秒 天 周 月 年"""
-    )
-)

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 import regex
-import snowballstemmer
 
+from evidencedesk._common.notation import plain_notation
+from evidencedesk._common.units import unit_of
+from evidencedesk._common.writing import OPTIONAL_MARKS, SYLLABIC, UNSPACED, english_stem
 from evidencedesk.judging._support import figures, languages
 
-# Joiners, and the vowel points that Hebrew and Arabic writers may leave out.
-_OPTIONAL = regex.compile(r"[\p{Cf}\u0640\u064b-\u0652\u05b0-\u05bd\u05c1\u05c2]")
+_OPTIONAL = regex.compile(f"[{OPTIONAL_MARKS}]")
 _TIME_OF_DAY = regex.compile(r"(?<=\d) ?(?:([ap])\.m\b(?:\.(?= (?-i:[a-z])))?|([ap])m\b)", regex.I)
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
 _LIST_MARK = r"^[ \t]*(?:[-*•#>]+|\d{1,2}[.)])[ \t]+"
@@ -20,19 +21,16 @@ _SENTENCE_END = regex.compile(
     rf"|(?<=[。।۔؟։።])|(?<=[^\x00-\x7f][!?])|\n\s*\n|{_LIST_MARK}|(?<=\|)\n",
     regex.IGNORECASE | regex.MULTILINE,
 )
-# Scripts that put no space between words, and Korean, which joins its particles to them.
-_SYLLABIC = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}"
-_UNSPACED = _SYLLABIC + r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]"
+_LETTER = rf"[[\p{{L}}\p{{M}}]--[{UNSPACED}]]"
 _TOKEN = regex.compile(
     rf"(?P<denies_next>{languages.DENIES_NEXT})|(?P<denies_last>{languages.DENIES_LAST})"
     rf"|(?P<figure>{figures.FIGURE})|(?P<pause>[,;:()—、،]|\b(?:{languages.CLAUSE_WORDS})\b)"
-    rf"|(?P<character>[{_UNSPACED}]\p{{M}}*)"
+    rf"|(?P<character>[{UNSPACED}]\p{{M}}*)"
     rf"|(?P<word>(?!তিনি|যিনি)\p{{Bengali}}+?(?={languages.BANGLA_DENIAL}\b)|{_LETTER}+"
     rf"|[{''.join(languages.SYMBOLS)}])",
     regex.IGNORECASE | regex.V1,
 )
-_IS_SYLLABIC = regex.compile(rf"[{_SYLLABIC}]")
+_IS_SYLLABIC = regex.compile(rf"[{SYLLABIC}]")
 
 
 @dataclass
@@ -44,6 +42,7 @@ class Word:
     kind: str  # "word", "name", "figure" or "character"
     clause: int
     denied: bool = False
+    unit: str = ""  # a figure's, if it is a common one
 
 
 @dataclass
@@ -54,7 +53,7 @@ class Sentence:
 
 
 def sentences(text: str) -> Iterator[Sentence]:
-    text = _TIME_OF_DAY.sub(lambda half: f" {(half[1] or half[2]).lower()}m", text)
+    text = _TIME_OF_DAY.sub(lambda half: f" {(half[1] or half[2]).lower()}m", plain_notation(text))
     for piece in _SENTENCE_END.split(_OPTIONAL.sub("", unicodedata.normalize("NFKC", text))):
         if piece := " ".join(piece.split()):
             yield _parse(piece)
@@ -74,7 +73,8 @@ def _parse(text: str) -> Sentence:
             sentence.denials.setdefault(clause, []).append(token[0])
             denying = kind == "denies_next"
         elif folded not in languages.FUNCTION_WORDS or _is_label(token, text):
-            words.append(Word(token[0], *_key_and_kind(token, folded, text), clause, denying))
+            unit = unit_of(text, *token.span())[0] if kind == "figure" else ""
+            words.append(Word(token[0], *_key_and_kind(token, folded, text), clause, denying, unit))
             denying = False
     if denying and words:  # "Das stimmt nicht"
         words[-1].denied |= words[-1].clause == clause
@@ -103,8 +103,7 @@ def _key_and_kind(token: regex.Match[str], folded: str, text: str) -> tuple[str,
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
     word = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", word)))
-    # A stemmer for each call, since one cannot be shared between threads.
-    return str(snowballstemmer.stemmer("english").stemWord(word))
+    return english_stem(word)
 
 
 def is_syllabic(word: Word) -> bool:
