@@ -36,7 +36,7 @@ def _marks_given(root: Path, submission: Submission) -> dict[str, Any] | None:
     users = read_json(metadata).get("users", []) if metadata.exists() else []
     logins = {str(user.get(key)).casefold() for user in users for key in ("email", "sid")}
     fingerprints = set(fingerprints_of(submission.files))
-    found: list[dict[str, Any]] = [
+    found: list[dict[str, Any] | None] = [
         entry["results"]
         for entry in read_json(root / "source" / "marks.json")
         if fingerprints.intersection(entry["fingerprints"])

@@ -20,6 +20,7 @@ from evidencedesk.grading._gradesheet import (
     read_grades,
     stray_rows,
     update_grades,
+    vanished_marks,
     why_held,
 )
 from evidencedesk.grading._limits import Conditions, Limits
@@ -86,6 +87,8 @@ def grade_class(
             results = _in_parallel(check, submissions, conditions, jobs)
             everyone = (earlier | {result.id: result for result in results}).values()
             names = {key: name for book in gradebooks for key, name in book.names(everyone).items()}
+            if vanished := vanished_marks(sheet):
+                warn(vanished)
             grades = update_grades(sheet, state, results, earlier.values(), names)
             _remove_outdated(out, everyone, grades)
             listed = [grade.result for grade in grades]
@@ -118,7 +121,7 @@ def _summarise(grades: list[Grade], out: Path, exported: list[str], warn: Warn) 
     finished = sum(grade.marks.total is not None for grade in grades)
     held = sum(grade.held is not None for grade in grades)
     waiting = [(grade.name, grade.result.obstacle) for grade in stuck if grade.marks.total is None]
-    checked = len(grades) - len(waiting)
+    checked = len(grades) - len(stuck)
     counts = f"{checked} checked, {len(waiting)} to review, {finished} fully marked"
     return Summary(
         waiting,

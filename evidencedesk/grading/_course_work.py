@@ -19,7 +19,7 @@ from markdown_it import MarkdownIt
 
 from evidencedesk import tasks
 from evidencedesk._common.files import read_json
-from evidencedesk.course._lessons import shipped_folder
+from evidencedesk.course._lessons import shipped_folder, with_manual_inside
 from evidencedesk.grading._notebook import Cell, read_cells, split_at_answers
 from evidencedesk.grading._results import Answer
 from evidencedesk.grading._similarity import values_of
@@ -60,7 +60,8 @@ def blocks_of(cell: Cell) -> list[str]:
 @cache
 def _digests(origin: str) -> set[str]:
     cells = read_cells(shipped_folder("notebooks") / NOTEBOOKS[origin])
-    return {digest(block) for cell in cells for block in blocks_of(cell)} | {*_released()[origin]}
+    blocks = [block for cell in cells for block in blocks_of(cell)]
+    return {*map(digest, [*blocks, *map(with_manual_inside, blocks)]), *_released()[origin]}
 
 
 def origin_of(block: str) -> str:

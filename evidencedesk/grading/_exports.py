@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from evidencedesk._common.files import write_json
+from evidencedesk.grading._backups import backup_of
 from evidencedesk.grading._gradebooks import Canvas, Gradebook, Moodle
 from evidencedesk.grading._gradescope import gradescope_results
-from evidencedesk.grading._gradesheet import Grade, backup_of
+from evidencedesk.grading._gradesheet import Grade
 
 
 def read_gradebooks(

@@ -63,10 +63,10 @@ def write_autograder(
         {
             "fingerprints": [grade.result.work, grade.result.contents],
             "logins": grade.result.logins if grade.result.id.startswith("gradescope:") else (),
-            "results": gradescope_results(grade),
+            "results": gradescope_results(grade) if grade.marks.points else None,
         }
+        # Those with no marks too, or they would get those of a classmate with the same files.
         for grade in grades
-        if grade.marks.points
     ]
     here = Path(__file__).parent / "templates"
     texts = {

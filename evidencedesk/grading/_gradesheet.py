@@ -9,14 +9,14 @@ holds for a sheet that was left open during a regrade, or restored from a backup
 """
 
 import re
-import shutil
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
 
 from evidencedesk._common.files import read_json, write_json
 from evidencedesk._common.sheets import Sheet, column_key, read_sheet, write_sheet
+from evidencedesk.grading._backups import back_up, last_backup
 from evidencedesk.grading._points import RUBRIC, SUGGESTED
 from evidencedesk.grading._results import FORMAT, Result
 
@@ -129,8 +129,9 @@ def update_grades(
         for column, value in row.items():
             sheet.rows[line][at[column]] = value
         grades.append(_grade(result, row))
+    back_up(path, state.parent / "backups")
     if sheet != before:
-        _write(path, sheet, state.parent / "backups")
+        _write(path, sheet)
     # Written second: after a crash in between, new cells only look like the instructor's.
     write_json(memory, {"format": FORMAT, "cells": written})
     return grades
@@ -138,14 +139,36 @@ def update_grades(
 
 def stray_rows(path: Path, grades: Iterable[Grade]) -> list[str]:
     """The rows of an updated sheet that hold points, and belong to no submission."""
-    sheet, ids = read_grades(path), {grade.result.id for grade in grades}
-    keys = [column_key(heading) for heading in sheet.header]
-    rows = {line: dict(zip(keys, row, strict=True)) for line, row in sheet.rows.items()}
+    ids = {grade.result.id for grade in grades}
     return [
         f"line {line} ({row['student'] or 'no name'})"
-        for line, row in rows.items()
+        for line, row in _rows(path).items()
         if row["id"] not in ids and any(row[criterion] for criterion in RUBRIC)
     ]
+
+
+def vanished_marks(path: Path) -> str:
+    """A warning about the rows that were marked at the last run, and are now blank or gone."""
+
+    def marked(sheet: Path) -> Row:
+        typed = [column for column in (*RUBRIC, "comment") if column not in SUGGESTED]
+        rows = (row for row in _rows(sheet).values() if any(map(row.get, typed)))
+        return {row.get("id") or row["student"]: row["student"] for row in rows}
+
+    now, last = marked(path), last_backup(path, path.parent / "backups")
+    with suppress(ValueError):  # A backup that was edited by hand.
+        was = marked(last) if last else {}
+        if gone := [
+            name for key, name in was.items() if key not in now and name not in now.values()
+        ]:
+            return f"{path} no longer has your marks for {'; '.join(gone)}. They are in {last}."
+    return ""
+
+
+def _rows(path: Path) -> dict[int, Row]:
+    sheet = read_grades(path)
+    keys = [column_key(heading) for heading in sheet.header]
+    return {line: dict(zip(keys, row, strict=True)) for line, row in sheet.rows.items()}
 
 
 def _update_points(row: Row, ours: Row, result: Result, work_changed: bool) -> None:
@@ -247,20 +270,11 @@ def _grade(result: Result, row: Row) -> Grade:
     return replace(grade, held=marks) if _is_held(row) else replace(grade, marks=marks)
 
 
-def _write(path: Path, sheet: Sheet, backups: Path) -> None:
+def _write(path: Path, sheet: Sheet) -> None:
     try:
-        if path.exists():
-            shutil.copy2(path, backup_of(path, backups))
         write_sheet(path, [sheet.header, *sheet.rows.values()], sheet.separator)
     except PermissionError:
         raise ValueError(
             f"{path} cannot be written, so the pages and exports are not up to date. If it is "
             "open in a spreadsheet, save and close it. Then run this command again."
         ) from None
-
-
-def backup_of(path: Path, folder: Path) -> Path:
-    """The next free name in `folder` for a copy of `path`."""
-    folder.mkdir(exist_ok=True)
-    names = (folder / f"{path.stem}-{number:03}{path.suffix}" for number in count(1))
-    return next(name for name in names if not name.exists())

@@ -91,3 +91,19 @@ def test_marks_go_only_to_their_student_and_their_work(
     assert (results["score"], results["output"].endswith("Hi.")) == (10, True)
     notebook.write_text("")
     assert autograde(archive, notebook)["output"].startswith("This 0 is not a mark")
+
+
+def test_a_student_with_no_marks_does_not_get_those_of_a_classmate_with_the_same_file(
+    tmp_path, cli, read_rows, save_rows, autograde
+):
+    folder, out = tmp_path / "class", tmp_path / "out"
+    folder.mkdir()
+    for name in "ana_101_1_hw.ipynb", "ben_102_2_hw.ipynb":
+        (folder / name).write_text("the same damaged file")
+    cli("grade", folder, "--out", out, "--gradescope")
+    ana, ben = read_rows(out / "grades.csv")
+    save_rows(out / "grades.csv", [ana | dict.fromkeys(RUBRIC, "9") | {"comment": "Ana's."}, ben])
+    cli("grade", folder, "--out", out)
+    notebook = (folder / "ben_102_2_hw.ipynb").rename(tmp_path / "hw.ipynb")
+    results = autograde(out / "autograder.zip", notebook, "ben@example.edu")
+    assert results["output"].startswith("This 0 is not a mark") and "Ana's" not in str(results)

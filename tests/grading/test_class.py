@@ -218,3 +218,23 @@ def test_mistakes_are_refused_before_any_notebook_runs(tmp_path, cli, write_note
     (out / "grades.csv").write_text("my own notes")
     assert "no header row" in refusal("--out", out)
     assert (out / "grades.csv").read_text() == "my own notes"
+
+
+@pytest.mark.parametrize("mishap", ["an older copy is saved over it", "it is deleted"])
+def test_marks_that_vanish_from_the_sheet_are_in_a_backup_that_a_warning_names(
+    tmp_path, cli, read_rows, save_rows, mishap
+):
+    folder, sheet = tmp_path / "class", tmp_path / "out" / "grades.csv"
+    folder.mkdir()
+    (folder / "ana.ipynb").write_text("")
+    command = "grade", folder, "--out", sheet.parent
+    cli(*command)
+    (blank,) = read_rows(sheet)
+    save_rows(sheet, [blank | dict.fromkeys(RUBRIC, "7")])
+    marked = cli(*command)
+    assert "0 checked, 0 to review, 1 fully marked." in marked.out and "no longer" not in marked.err
+    sheet.unlink() if "deleted" in mishap else save_rows(sheet, [blank])
+    warning = cli(*command).err
+    backup = sheet.parent / "backups" / "grades-001.csv"
+    assert "no longer has your marks for ana" in warning and backup.name in warning
+    assert read_rows(backup)[0]["writeup"] == "7"

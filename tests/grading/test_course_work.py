@@ -34,8 +34,11 @@ def disguised(task):
     ]
 
 
-def test_the_starter_is_dimmed_and_holds_no_answer():
-    cells = read_cells(NOTEBOOKS / "6.3_assignment.ipynb")
+@pytest.mark.parametrize("copied", [False, True])
+def test_the_starter_is_dimmed_and_holds_no_answer(copied, cli, tmp_path):
+    if copied:
+        cli("course", "init", tmp_path)
+    cells = read_cells((tmp_path if copied else NOTEBOOKS) / "6.3_assignment.ipynb")
     answers, own_text = find_answers(cells)
     assert ([answer.written for answer in answers.values()], own_text) == ([False] * 4, [])
     assert all('data-from="starter"' in Renderer({}, "").cell(cell).html for cell in cells)
