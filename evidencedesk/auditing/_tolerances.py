@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from evidencedesk._common.quantities import quantities_in
 from evidencedesk.auditing._audited_task import AuditedTask, Probe, spread
 from evidencedesk.auditing._findings import Finding, brief, conclude, listed
 from evidencedesk.auditing._schema import Slot, edited, words
@@ -15,6 +16,8 @@ _CALLS_A_CASE = 50
 _FILLER = {"tol", "tolerance", "abs", "absolute", "rel", "relative", "atol", "rtol"}
 _FILLER |= {"error", "err", "max", "pct", "percent", "number"}
 _NUMBER = re.compile(r"(?:\d+(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d+)?")
+_PROMISE = re.compile(r"(?:\b[Ww]ithin |±)±?(\d+(?:\.\d+)?)")
+_UNIT_FACTORS = (1, 24, 60, 100, 1000, 3600, 86400)
 
 
 @dataclass(frozen=True)
@@ -116,11 +119,16 @@ def check_tolerances(audited: AuditedTask, allowed: list[AllowedError]) -> Findi
         text = f"The scorer allows {one.allowed} in {one.field}, but the spec {says}."
         # An error that differs from case to case may follow a rule that the text gives in words.
         (warnings if " to " in one.allowed else failures).append(text)
+    if not failures:
+        warnings += _unmet_promises(audited.task.text, allowed)
+    unchecked = (
+        "the stated tolerances were not checked" if audited.task.tolerances else "none is needed"
+    )
     shown = listed((f"{one.allowed} in {one.field}" for one in allowed), most=8)
     return conclude(
         "tolerances",
         failures,
-        f"The scorer allows {shown}." if allowed else "No number is scored, so none is needed.",
+        f"The scorer allows {shown}." if allowed else f"No number is scored, so {unchecked}.",
         warnings=warnings,
         advice="State each tolerance in Spec(tolerances={field: number}), and have the scorer "
         "compare abs(result - truth) with it. measure_tolerance can derive the number.",
@@ -165,15 +173,43 @@ def _compare(
     if exact:
         return AllowedError(field, 0.0, 0.0, allowed, _in_words(own), not own)
     # A formula or a change of unit may stand between the stated number and the error.
-    derived = bool(stated) and not (own and uniform) and _reads_tolerances(audited, found)
+    in_own_unit = any(
+        set(words(name)) - _FILLER - set(words(field)) and _converts(number, high)
+        for name, number in own.items()
+    )
+    direct = own and uniform and not in_own_unit
+    derived = bool(stated) and not direct and _reads_tolerances(audited, found)
     return AllowedError(field, low, high, allowed, _in_words(own or stated), derived)
 
 
+def _converts(number: float, error: float) -> bool:
+    """Whether the two may be one amount in two units."""
+    low, high = sorted([number, error])
+    return any(math.isclose(low * factor, high, rel_tol=0.04) for factor in _UNIT_FACTORS)
+
+
+def _unmet_promises(text: str, allowed: list[AllowedError]) -> Iterator[str]:
+    """The agent is told the text, which may have been left behind when a tolerance changed."""
+    measured = [(one.allowed, one.high) for one in allowed if one.high]
+    for promise in _PROMISE.finditer(text) if measured else ():
+        told = quantities_in(text[promise.start(1) : promise.end() + 20])[0]
+        number = float(told.value)
+        if not any(
+            " to " in shown
+            or ("%" in shown and (not told.unit or f"±{number:.3g}{told.unit} " in shown))
+            or ("%" not in shown and _converts(number, error))
+            for shown, error in measured
+        ):
+            yield f'The text says "{promise[0]}", and no number is scored with that error.'
+
+
 def _states(number: float, search: _Search) -> bool:
-    """Whether the number gives this error: as it is, or as a share, percentage or factor."""
+    """Whether the number gives this error: as it is, or as a share, percentage, factor or log."""
     if not search.passes:  # Any share of a truth of 0 is no error.
         return number < search.fails or not (search.size or search.whole)
-    readings = [number, *(share * search.size for share in (number, number / 100, number - 1))]
+    logs = (base ** min(number, 9) - 1 for base in (10, math.e))
+    shares = (number, number / 100, number - 1, *logs)
+    readings = [number, *(share * search.size for share in shares)]
     return any(0.96 * search.passes <= reading <= 1.04 * search.fails for reading in readings)
 
 

@@ -5,6 +5,7 @@ import math
 import random
 import re
 from dataclasses import replace
+from datetime import date
 from typing import Literal
 
 import pytest
@@ -94,6 +95,12 @@ def test_the_measured_error_is_the_one_in_the_scorer(seed):
             "±1.2 to ±3.1",
         ),
         (lambda _, t: t["depth_m"]["abs"], {"depth_m": {"abs": 2}}, "", "pass", "±2"),
+        (lambda d, t: d * (10 ** t["depth_m"] - 1), {"depth_m": 0.1}, "", "pass", "±25.9%"),
+        (lambda _, t: t["depth_m_in_mm"] / 1000, {"depth_m_in_mm": 20}, "", "pass", "±0.02"),
+        (lambda _, t: t["depth_m_limit"] * 10, {"depth_m_limit": 0.5}, "", "FAIL", "±5"),
+        (lambda *_: 5, {"depth_m": 5}, "Pass within 0.5.", "warning", '"within 0.5"'),
+        (lambda d, _: d * 0.3, {"depth_m": 0.3}, "Pass within 0.3 m.", "warning", '"within 0.3"'),
+        (lambda *_: 0.5, {"depth_m": 0.5}, "Pass within 50 cm.", "pass", "±0.5"),
         (lambda d, _: d * 1e-9, None, "", "pass", "no error"),
     ],
 )
@@ -118,6 +125,15 @@ def test_whole_numbers_are_measured_in_whole_steps(allowed, stated, status):
     found = audit(make_task(Day, lambda n: {"day": 40 * n}, scorer, tolerances={"day": stated}))
     assert found.measured["allowed"][0]["high"] == allowed
     assert finding(found, "tolerances").status == status
+
+
+def test_it_says_that_a_tolerance_on_a_date_was_not_checked():
+    class When(BaseModel):
+        day: date
+
+    scorer = lambda r, t, s: {"year": str(r["day"])[:4] == t["day"][:4]}  # noqa: E731
+    task = make_task(When, lambda n: {"day": f"{2010 + n}-03-11"}, scorer, tolerances={"day": 3})
+    assert "were not checked" in finding(audit(task), "tolerances").message
 
 
 def test_an_error_that_is_small_beside_the_truth_is_still_an_error():
