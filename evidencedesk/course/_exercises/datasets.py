@@ -15,7 +15,6 @@ from evidencedesk.harness import rate
 from evidencedesk.tools import default_registry
 
 _CORPUS, _DATA, _MANIFEST = evals.KIT / "corpus", evals.KIT / "data", "eval_manifest.json"
-_DIVIDES_BY_ZERO = re.compile(r"[/%]\s*(\(|[-+]?0*\.?0+(?![\d.])|0\.(?!\d))")
 _ADDED_CASE = {
     "id": "tl07",
     "kind": "tool",
@@ -41,8 +40,15 @@ def _tool_case(answer: Any) -> str:
     result = evals.run_tool_case(case, default_registry(_CORPUS))
     reached = case.input["name"] == "calculator" and result.detail in ("ok", "bad_expression")
     require(reached, 'The call does not reach the calculator. Compare it with case["tl02"].input.')
-    divides = _DIVIDES_BY_ZERO.search(case.input["arguments"]["expression"])
-    require(divides and result.detail != "ok", "That expression does not divide by zero.")
+    require(result.detail != "ok", "That expression does not divide by zero.")
+    # If division is all that is wrong with it, it works with each division made a sum.
+    summed = re.sub(r"//?|%", "+", case.input["arguments"]["expression"])
+    changed = {**case.input, "arguments": {"expression": summed}}
+    repaired = evals.run_tool_case(
+        case.model_copy(update={"input": changed}), default_registry(_CORPUS)
+    )
+    other_fault = "That expression does not divide by zero: the calculator cannot read it."
+    require(repaired.detail == "ok", other_fault)
     require(result.passed, f"It expects {case.expect}, but the tool gives {result.detail}.")
     copied = case.reason in [one.reason for one in _dataset().cases]
     require(not copied, "The call is right, but the reason is another case's. Write its own.")
@@ -65,7 +71,9 @@ def _new_version(publish: Any) -> str:
         except evals.DatasetDrift:
             raise Mistake("The manifest in `folder` still has the old file's hash.") from None
     require(new.name == old.name, f"Keep the dataset's name, {old.name}.")
-    require(new.version != old.version, "The cases changed, so the version must change too.")
+    numbers = [float(n) for n in re.findall(r"\d+(?:\.\d+)?", str(new.version))]
+    raised = not numbers or numbers > [float(old.version), 0]
+    require(raised, "The cases changed, so the version must change too. Raise it.")
     count = len(new.cases)
     require(count == len(old.cases) + 1, f"It has only {count} cases. List both files.")
     return f"Version {new.version} has {count} cases. It needs a baseline of its own."
@@ -98,8 +106,10 @@ def _fair_chunks(results: Any) -> str:
         "paragraph chunks. Which model in this lesson cites whatever it is shown?",
     )
     fair = evals.run_suite(_dataset(), fixed, evals.CaseModel({}), default_registry(_CORPUS))
-    same = all(results["config"][key] == fair["config"][key] for key in ("min_score", "min_margin"))
-    require(same, "Change one thing at a time: keep the default thresholds.")
+    same = all(
+        results["config"][key] == fair["config"][key] for key in ("k", "min_score", "min_margin")
+    )
+    require(same, "Change one thing at a time: keep the default k and thresholds.")
     return "Compare it with `worst`, which used the same model. The script caused the difference."
 
 

@@ -39,7 +39,7 @@ NOTEBOOK = {
 
 RIGHT = {
     "tool_case": [tool_case("5 / (2 - 2)"), tool_case("1 / 0.0"), evals.EvalCase(**tool_case())],
-    "new_version": [publish(version=3), without_return],
+    "new_version": [publish(version=3), publish(version="1.0.1"), without_return],
     "lost_without_filter": ["rc09", "RC09", " rc9 ", "RC-09", 9, ["rc09"], dataset.cases[8]],
     "fair_chunks": [suite(fixed)],
 }
@@ -50,12 +50,13 @@ WRONG = {
         (tool_case(id="tl02"), "is taken"),
         (tool_case(reason=dataset.of_kind("tool")[1].reason), "another case's"),
         (tool_case("2 ** 3"), "does not divide by zero"),
+        *((tool_case(text), "cannot read it") for text in ["abc / 0", "1 / 0)", "1 / 0 ="]),
         (tool_case("1 / 0.5", expect="ok"), "does not divide by zero"),
         (tool_case(argument="sum", expect="invalid_arguments"), "does not reach the calculator"),
         (tool_case(expect="ok"), "the tool gives bad_expression"),
     ],
     "new_version": [
-        (publish(version=1), "version must change"),
+        *((publish(version=same), "version must change") for same in [1, "1", "v1.0", 0]),
         (publish(name="mine"), "Keep the dataset's name"),
         (publish(files={"eval_extra.jsonl": "eval"}), "both files"),
         (lambda folder: 2, "old file's hash"),
@@ -70,6 +71,7 @@ WRONG = {
         (suite(fixed, evals.scripted_model()), "unknown_citation"),
         (NOTEBOOK["worst"], "did not use `fixed`"),
         (suite(fixed, min_margin=0), "one thing at a time"),
+        (suite(fixed, k=5), "one thing at a time"),
         (fixed, "run_suite returns"),
     ],
 }
