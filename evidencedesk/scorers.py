@@ -25,7 +25,7 @@ DEFAULT_F1 = 0.8
 # A number keeps its sign and its point, and C++ and C# are not C.
 _TOKEN = regex.compile(
     rf"(?V1)(?:(?<![\w-])-)?(?:\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)|[{UNSPACED}]\p{{M}}*"
-    rf"|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+[+#]*|[<>≤≥≠]"
+    rf"|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+[+#]*|[<>≤≥≠√]"
 )
 _ARTICLES = ("a", "an", "the")
 _OPPOSITES = ({"yes", "no"}, {"true", "false"})
@@ -139,14 +139,14 @@ def token_f1(answer: str, truth: str) -> float:
 
 
 def same_units(answer: str, rights: Sequence[str]) -> list[str]:
-    """The truths whose numbers the answer gives in no other unit. `normalise` drops $ and %."""
+    """The truths whose numbers the answer gives, in no other unit or scale, such as millions."""
     units: dict[Decimal, set[str]] = {}
     for one in quantities_in(str(answer)):
         units.setdefault(one.value, set()).add(one.unit)
     return [
         right
         for right in rights
-        if all(_fits(one, units.get(one.value, {""})) for one in quantities_in(right))
+        if all(_fits(one, units.get(one.value, set())) for one in quantities_in(right))
     ]
 
 
@@ -204,9 +204,8 @@ def _lettered_options_in(answer: str, texts: dict[str, str], with_i: bool) -> li
             answer = re.sub(quoted, f"{letter})", answer)
     for letter, text in texts.items():  # "B) Rome" also names the option that Rome is.
         if not letter_of(text):
-            answer = re.sub(
-                rf"\b([A-Z][.):]) +{re.escape(text.strip())}\W*$", rf"\1 {letter}", answer
-            )
+            misquoted = rf"\b([A-Z][.):]) +{re.escape(text.strip())}\W*$"
+            answer = re.sub(misquoted, rf"\1 {letter}", answer)
     if letters := _letters_in(answer, with_i):
         return [_Denied(f"not {x}") if _is_denied(x, answer) else x for x in letters]
     by_text = {normalise(text): letter for letter, text in texts.items()}

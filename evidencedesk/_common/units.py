@@ -18,13 +18,13 @@ _SPELLINGS = {
     **{"feet": "ft foot", "inches": "inch", "miles": "mi mile", "ounces": "oz ounce"},
     **{"minutes": "min minute", "hours": "h hr hrs hour", "days": "day 天", "weeks": "week 周"},
     **{"months": "month 月", "years": "yr yrs year 年", "decades": "decade", "am": "", "pm": ""},
-    **{"°C": "℃ celsius", "°F": "℉ fahrenheit", "K": "kelvin", "%": "percent ٪", "rpm": ""},
-    **{"$": "USD dollar", "€": "EUR euro", "£": "GBP pound", "cents": "cent"},
+    **{"°C": "℃ celsius", "°F": "℉ fahrenheit", "K": "kelvin", "%": "percent ٪", "‰": ""},
+    **{"$": "USD dollar", "€": "EUR euro", "£": "GBP pound", "cents": "cent", "rpm": ""},
     **{"km/hours": "kph", "miles/hours": "mph"},
 }
 _NAMES = {form: name for name, forms in _SPELLINGS.items() for form in (name, *forms.split())}
 _NAMES |= {"sec": "s", "秒": "s", "ml": "mL", "µl": "µL", "um": "µm", "ug": "µg", "mcg": "µg"}
-_ONE = r"(?:degrees )?(per cent\b|° ?[CF]\b|[%٪$€£℃℉秒天周月年]|[A-Za-zµμ]+)(\^?[23]\b|[²³])?"
+_ONE = r"(?:degrees )?(per cent\b|° ?[CF]\b|[%‰٪$€£℃℉秒天周月年]|[A-Za-zµμ]+)(\^?[23]\b|[²³])?"
 _UNIT = re.compile(rf"[\s-]?{_ONE}(?!\d)(?:(?: ?/ ?| per ){_ONE})?")
 
 

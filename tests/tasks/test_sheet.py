@@ -45,6 +45,8 @@ VERDICTS = {
             ("?", "+"),
             (".5", "5"),
             ("102", "10²"),
+            ("2", "√2"),
+            ("5%", "5‰"),
         ],
     ),
     scorers.contains: (
@@ -61,6 +63,7 @@ VERDICTS = {
             ("nothing", "no"),
             ("It is €12", "$12"),
             ("**12** miles", "12 km"),
+            ("12 million", "12"),
         ],
     ),
     scorers.number: (
