@@ -182,6 +182,11 @@ def _compare(
     return AllowedError(field, low, high, allowed, _in_words(own or stated), derived)
 
 
+def _as_shares(share: float) -> tuple[float, ...]:
+    """`math.isclose` takes a share of the larger value, which may be the answer."""
+    return (share, share / (1 - share)) if share <= 0.5 else (share,)
+
+
 def _converts(number: float, error: float) -> bool:
     """Whether the two may be one amount in two units."""
     low, high = sorted([number, error])
@@ -194,9 +199,10 @@ def _unmet_promises(text: str, allowed: list[AllowedError]) -> Iterator[str]:
     for promise in _PROMISE.finditer(text) if measured else ():
         told = quantities_in(text[promise.start(1) : promise.end() + 20])[0]
         number = float(told.value)
+        percents = [f"±{100 * share:.3g}{told.unit} " for share in _as_shares(number / 100)]
         if not any(
             " to " in shown
-            or ("%" in shown and (not told.unit or f"±{number:.3g}{told.unit} " in shown))
+            or ("%" in shown and (not told.unit or shown.startswith(tuple(percents))))
             or ("%" not in shown and _converts(number, error))
             for shown, error in measured
         ):
@@ -208,7 +214,7 @@ def _states(number: float, search: _Search) -> bool:
     if not search.passes:  # Any share of a truth of 0 is no error.
         return number < search.fails or not (search.size or search.whole)
     logs = (base ** min(number, 9) - 1 for base in (10, math.e))
-    shares = (number, number / 100, number - 1, *logs)
+    shares = (*_as_shares(number), *_as_shares(number / 100), number - 1, *logs)
     readings = [number, *(share * search.size for share in shares)]
     return any(0.96 * search.passes <= reading <= 1.04 * search.fails for reading in readings)
 

@@ -101,6 +101,8 @@ def test_the_measured_error_is_the_one_in_the_scorer(seed):
         (lambda *_: 5, {"depth_m": 5}, "Pass within 0.5.", "warning", '"within 0.5"'),
         (lambda d, _: d * 0.3, {"depth_m": 0.3}, "Pass within 0.3 m.", "warning", '"within 0.3"'),
         (lambda *_: 0.5, {"depth_m": 0.5}, "Pass within 50 cm.", "pass", "±0.5"),
+        (lambda d, _: d / 9, {"rel_tol": 0.1}, "As isclose, within 10%.", "pass", "±11.1%"),
+        (lambda d, _: d / 9, None, "Pass within 5%.", "FAIL", "±11.1%"),
         (lambda d, _: d * 1e-9, None, "", "pass", "no error"),
     ],
 )
