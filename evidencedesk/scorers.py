@@ -35,7 +35,7 @@ _A_AS_ARTICLE = re.compile(
     r"|because|since|as|has|best|[a-z]+s|[a-z]+ly|[a-z]+n['’]t)\b)(?=[a-z]{2})",
     re.MULTILINE,
 )
-_IS_WRONG = r"is(?: not|n['’]t| wrong| incorrect)\b"
+_IS_WRONG = r"(?:is|are)(?: not|n['’]t| wrong| incorrect)\b"
 # In "no idea" and "no doubt", no is not an answer. In "no it is not", it is.
 _NO_AS_ARTICLE = re.compile(
     r"(?i)\bno (?!(?:or|and|but|because|since|as|is|not|i|it|he|she|we|you|they|the|there|this"
@@ -185,6 +185,7 @@ def _plain_number(token: str) -> str:
     is_number = token[-1].isdecimal() and len(found := numbers_in(token)) == 1
     if not is_number or (token[0] == "0" and token[1:2].isdecimal()):  # 007 is a name.
         return token
+    token = re.sub(r"(?<=\d)\.00?$", "", token)  # $12.00 is $12, but 1.000 may be a thousand.
     return token.replace(",", "") if "," in token and found[0] == found[0] // 1 else token
 
 
@@ -202,11 +203,14 @@ def _lettered_options_in(answer: str, texts: dict[str, str], with_i: bool) -> li
         if not letter_of(text):
             quoted = rf"\b{letter}[.):* ]+{re.escape(text.strip())}(?!\w)"
             answer = re.sub(quoted, f"{letter})", answer)
-    for letter, text in texts.items():  # "B) Rome" also names the option that Rome is.
+    for letter, text in texts.items():  # "B) Rome" and "Rome, since B ..." also name Rome's option.
         if not letter_of(text):
             misquoted = rf"\b([A-Z][.):]) +{re.escape(text.strip())}\W*$"
             answer = re.sub(misquoted, rf"\1 {letter}", answer)
-    if letters := _letters_in(answer, with_i):
+            opening = rf"(?i)(^\W*|answer is:? \W*){re.escape(text.strip())}(?=\**[.,!;](?!\d))"
+            answer = re.sub(opening, rf"\1{letter})", answer)
+    # Where the options are known, the N of "10 N" is none of them.
+    if letters := [x for x in _letters_in(answer, with_i) if x in texts or not texts]:
         return [_Denied(f"not {x}") if _is_denied(x, answer) else x for x in letters]
     by_text = {normalise(text): letter for letter, text in texts.items()}
     return [by_text.get(label, label) for label in _labels_in(answer, set(by_text))]
@@ -215,7 +219,8 @@ def _lettered_options_in(answer: str, texts: dict[str, str], with_i: bool) -> li
 def _is_denied(option: str, answer: str) -> bool:
     word = re.escape(option)
     others = r"(?:\(?[a-z]\)?(?:, ?|/)|(?:[\w()]+,? )?(?:or|and) ){0,9}"  # "not A, B or C"
-    pattern = rf"{DENIAL} {others}[(*\"']*{word}(?!\w)|(?<!\w){word}[)*\"']* {_IS_WRONG}"
+    rest = r"(?:(?:, ?[a-z]){0,9},? and [a-z](?= are ))?"  # "A, C and D are wrong"
+    pattern = rf"{DENIAL} {others}[(*\"']*{word}(?!\w)|(?<!\w){word}{rest}[)*\"']* {_IS_WRONG}"
     return bool(re.search(pattern, answer, re.IGNORECASE))
 
 

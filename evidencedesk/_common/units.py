@@ -2,11 +2,13 @@
 
 import re
 
+CURRENCIES = ("$", "€", "£")
 _PREFIXES = {"n": "nano", "µ": "micro", "m": "milli", "c": "centi", "": "", "k": "kilo"}
 _PREFIXES |= {"M": "mega", "G": "giga"}
 _METRIC = {
     **{"m": "metre meter", "g": "gram", "L": "litre liter", "s": "second", "mol": "mole"},
     **{"Pa": "pascal", "Hz": "hertz", "W": "watt", "Wh": "", "J": "joule", "V": "volt"},
+    **{"N": "newton", "A": "ampere", "B": "byte"},
 }
 # The other spellings of each name. One of three letters or more may be in any case, or plural.
 _SPELLINGS = {
@@ -33,7 +35,7 @@ def unit_of(text: str, start: int, end: int) -> tuple[str, int]:
 
     It is empty unless it is a common one.
     """
-    if text[start - 1 : start] in ("$", "€", "£"):
+    if text[start - 1 : start] in CURRENCIES:
         return text[start - 1], end
     if not (found := _UNIT.match(text, end)) or not (unit := _name(found[1], found[2])):
         return "", end

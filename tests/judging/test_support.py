@@ -136,6 +136,17 @@ def test_yes_and_no_are_read_with_the_question(question, right, wrong):
         ("It is due on 2024-03-05.", "It is due in 2024.", "It is due on 2024-05-03."),
         ("It is due on 3/5/2024.", "It is due on 3/5/2024.", "It is due on 5/3/2024."),
         ("Store it at –20 °C.", "Store it at -20 °C.", "Store it at 20 °C."),
+        ("It landed on July 20, 1969.", "It landed in July 1969.", "It landed on July 21, 1969."),
+        ("It landed on 20 July 1969.", "It landed on July 20, 1969.", "It landed in July 1968."),
+        (
+            "On May 6, 1973, they came, 300 men.",
+            "In May 1973, they came.",
+            "On May 300, 1973, they came.",
+        ),
+        ("It boils at 100 °C.", "It boils at 100 degrees Celsius.", "It boils at 100 kelvin."),
+        ("The trail is 5 km.", "The trail is 5 kilometres.", "The trail is 5 metres."),
+        ("It has 8 legs.", "It has 8 legs [Source 1].\n**Sources:**\n- [1] a.md", "It has 6 legs."),
+        ("It has 8 legs.", "According to Passage 1, it has 8 legs.[^1]", "Sources:\n- It has 6."),
         ("Seed 10⁶ cells.", "Seed 10^6 cells.", "Seed 106 cells."),
     ],
 )

@@ -54,6 +54,7 @@ VERDICTS = {
             ("It is Tokyo, I think", "tokyo"),
             ("首都是东京市", "东京"),
             ("Kyoto or Tokyo", "Tokyo"),
+            ("It costs $1,200.00.", "$1200"),
             ("서울입니다", "서울"),
         ],
         [
@@ -88,6 +89,12 @@ VERDICTS = {
             ("depth -> 12", 12),
             ("**12** million", 12_000_000),
             ("12k", 12_000),
+            ("$1.5M", 1_500_000),
+            (r"$\boxed{\frac{1}{2}}$", 0.5),
+            *((spaced, 1200) for spaced in [r"1\,200", r"$1,\!200$"]),
+            *((cited, 12) for cited in ["12 [Source 1]", "12【1】", "12[^1]"]),
+            *((marked, 12) for marked in ["<answer>12</answer>", "It is:\n\n> **12**"]),
+            ("The angles add up to 180 degrees.", 180),
             ("minus 12", -12),
             ("–12 °C", "-12 degrees Celsius"),
             ("2½", 2.5),
@@ -126,6 +133,10 @@ VERDICTS = {
             ("I don't think it's 12", 12),
             ("I could not find it [1].", 1),
             ("10^6", 10),
+            *((formula, 2) for formula in [r"$\sqrt{2}$", r"$2\pi$", r"\frac{\pi}{2}", r"$\ln 2$"]),
+            ("$1.5B", 1.5),
+            ("5 kN", "5 N"),
+            ("> 12", 12),
             ("9^999 or 0^-1", 9),
             *(
                 (miles, "12 km")
@@ -156,6 +167,9 @@ VERDICTS = {
             ("Not C. The answer is **B**.", "B"),
             ("A good question. The answer is B.", "B"),
             ("A is right", "A"),
+            ("The answer is B. Options A, C, and D are incorrect.", "B"),
+            ("After ruling out A, C and D, the answer is B.", "B"),
+            ("B rather than C", "B"),
             ("A seems best", "A"),
         ],
         [
@@ -174,6 +188,7 @@ VERDICTS = {
             ("A good question! I do not know.", "A"),
             ("I don't think it is B", "B"),
             ("Anything but B", "B"),
+            ("B and C are wrong", "B"),
             ("I would rule out B.", "B"),
             ("It is not A or B", "B"),
             ("I cannot choose A, B", "B"),
@@ -291,6 +306,9 @@ def test_an_option_is_named_by_its_letter_or_its_text(tmp_path, options, truth):
 def test_a_letter_with_another_options_text_names_both():
     choice = partial(scorers.choice, input="Which?\nA. clay\nB. silt\nC. sand")
     assert passes(choice, "B) silt", "B") and not passes(choice, "B) sand", "B")
+    assert not passes(choice, "Clay. Option B is too coarse.", "B")
+    assert passes(choice, "Silt. It melts at 1,900 K.", "B")
+    assert passes(choice, "B. X-rays show it, at 10 N.", "B")
 
 
 def test_any_scorer_shows_the_options_when_the_truth_is_one_of_their_letters(tmp_path):

@@ -9,13 +9,14 @@ import regex
 
 from evidencedesk._common.units import same_unit
 from evidencedesk.judging._support.figures import LOOSE
-from evidencedesk.judging._support.languages import DENYING_PREFIXES
+from evidencedesk.judging._support.languages import DENYING_PREFIXES, MONTHS
 from evidencedesk.judging._support.text import Sentence, Word, is_syllabic, sentences, stem
 
 _ROOT = 3  # letters that two forms of a word must share
 _NEAR = 40  # words on each side that count as a word's context
 _RIVALS = 100  # other figures that one is compared with, on each side
 _PREMISE_SENTENCES = 3
+_MONTHS = frozenset(map(stem, MONTHS))
 _DATE = regex.compile(r"\b(\d{1,4})([-/.])(\d{1,2})\2(\d{1,4})\b")  # Its figures have an order.
 _BARE_WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|\w+|[<>=≠]")
 
@@ -83,6 +84,7 @@ class Evidence:
         self._text = " ".join(sentence.text for sentence in self.sentences)
         every = [place for sentence in self.sentences for place in places(sentence)]
         self._figures: dict[tuple[int, str | None], list[Place]] = defaultdict(list)
+        self._units = {place.word.unit for place in every} - {""}
         self._runs = {run for p in every if p.word.kind == "character" for run in p.runs()}
         self._places: dict[str, list[Place]] = defaultdict(list)
         self._roots: dict[str, set[str]] = defaultdict(set)
@@ -106,6 +108,8 @@ class Evidence:
 
     def credit(self, place: Place) -> float:
         """1 for a word that the passages have, and half for a character out of its word."""
+        if place.word.kind != "figure" and place.word.unit in self._units:
+            return 1  # "kilometres", where the passages have "km"
         if not self._forms(place.word):
             return 1 if self._opposite(place.word) else 0  # `wrong_negation` decides
         if place.word.kind != "character" or len(place.sentence.words) == 1:
@@ -131,7 +135,12 @@ class Evidence:
                 return f"The figure {figure} is not in the passages"
             if not any(same_unit(place.word.unit, other.word.unit) for other in same):
                 return f"The passages give the figure {figure} in another unit"
-            rival = max(before[:_RIVALS] + after[:_RIVALS], key=place.likeness, default=same[0])
+            rivals = before[:_RIVALS] + after[:_RIVALS]
+            months = _MONTHS.intersection([place.beside(-1), place.beside(1)])
+            if any(other.beside(step) in months for other in same for step in (-2, -1, 1)):
+                # A day and a year both stand beside their month, and neither replaces the other.
+                rivals = [o for o in rivals if (len(o.word.key) > 2) == (len(place.word.key) > 2)]
+            rival = max(rivals, key=place.likeness, default=same[0])
             enough = place.likeness(rival) - 0.5
             if all(place.likeness(other) < enough for other in same):
                 return f"The passages have {rival.word.text} where the answer has {figure}"
@@ -172,7 +181,8 @@ class Evidence:
 
     def unknown_name(self, sentence: Sentence, asked: Collection[str]) -> str:
         for word in sentence.words:
-            if word.kind == "name" and word.key not in asked and not self._forms(word):
+            is_new = word.kind == "name" and not word.unit and word.key not in asked
+            if is_new and not self._forms(word):
                 return f'The name "{word.text}" is not in the passages'
         return ""
 

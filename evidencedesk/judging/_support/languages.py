@@ -74,8 +74,13 @@ FUNCTION_WORDS = frozenset(
 _SOURCE = r"the (?:\w+ )?(?:passages?|texts?|documents?|context|sources?|articles?|information)"
 FRAMING = regex.compile(
     rf"\b(?:according to|based on) {_SOURCE}(?: provided| given)?"
+    r"|\b(?:according to|based on) (?:passage|document|source) \d+|\(?\[(?:source|link)\]\(\S+\)"
     rf"|\b{_SOURCE} (?:says?|states?|mentions?)\b|\bthe answer is\b|^\W*answer:"
-    r"|\(sources?: ?[^\s()]+(?:, [^\s()]+)*\)|(?<=\n)sources?: ?\S+\s*$",
+    r"|\(sources?: ?[^\s()]+(?:, [^\s()]+)*\)"
+    r"|(?<=\n)[#* ]*+sources?:[* ]*+\S*+(?:\n[-*\d. ]*+\S++)*+\s*$",
     regex.IGNORECASE,
+)
+MONTHS = _listed(
+    "january february march april may june july august september october november december"
 )
 SYMBOLS = {"%": "percent", "٪": "percent", "$": "dollar", "€": "euro", "£": "pound"}

@@ -42,7 +42,7 @@ class Word:
     kind: str  # "word", "name", "figure" or "character"
     clause: int
     denied: bool = False
-    unit: str = ""  # a figure's, if it is a common one
+    unit: str = ""  # a common unit, on its figure and on the words that spell it
 
 
 @dataclass
@@ -61,7 +61,7 @@ def sentences(text: str) -> Iterator[Sentence]:
 
 def _parse(text: str) -> Sentence:
     sentence, clause, denying = Sentence(text), 0, False
-    words = sentence.words
+    words, unit, unit_end = sentence.words, "", 0
     for token in _TOKEN.finditer(text):
         kind, folded = str(token.lastgroup), token[0].casefold().replace("\u0307", "")
         ends_clause = kind == "pause" and folded != "or"  # "not A or B" denies both
@@ -73,7 +73,9 @@ def _parse(text: str) -> Sentence:
             sentence.denials.setdefault(clause, []).append(token[0])
             denying = kind == "denies_next"
         elif folded not in languages.FUNCTION_WORDS or _is_label(token, text):
-            unit = unit_of(text, *token.span())[0] if kind == "figure" else ""
+            if kind == "figure":
+                unit, unit_end = unit_of(text, *token.span())
+            unit = unit if token.end() <= unit_end else ""
             words.append(Word(token[0], *_key_and_kind(token, folded, text), clause, denying, unit))
             denying = False
     if denying and words:  # "Das stimmt nicht"
