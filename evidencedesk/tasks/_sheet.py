@@ -28,6 +28,7 @@ _HEADINGS = {
     "tags": ("tags", "tag", "category"),
     "options": ("choices", "options"),
 }
+_FORMULA_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 _LETTERS = set(ascii_uppercase)
 _ASKS = {
     "exact": "Answer the question. Give only the answer, in as few words as you can.",
@@ -176,6 +177,10 @@ def _case(
         if row.get(column) in (None, []) or not str(row[column]).strip():
             raise ValueError(f"{column} is empty")
     right = row[truth]
+    if str(right).strip() in _FORMULA_ERRORS:
+        raise ValueError(
+            f"{truth} is {right}, which a spreadsheet writes for a formula that failed"
+        )
     if scorer and any(
         isinstance(x, dict | list) for x in (right if type(right) is list else [right])
     ):

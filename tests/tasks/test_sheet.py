@@ -267,6 +267,7 @@ def test_a_sheet_runs_however_it_was_saved(tmp_path, name, text):
         ('question,answer\na,"2,5"\nb,"1,325"', {"scorer": "number"}, "line 3: .* or a decimal"),
         ("question,A,B,answer\na,x,y,C", {"scorer": "choice"}, "line 2: .* letter: A, B"),
         ("question,A,B,answer\na,x,y,1", {"scorer": "choice"}, "not clearly one of the options"),
+        ("question,answer\na,#DIV/0!", {"scorer": "number"}, "line 2: .* a formula that failed"),
         ("question,answer\n", {}, "no questions"),
     ],
 )
