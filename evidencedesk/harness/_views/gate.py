@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from evidencedesk._common.display import ShownAsTable, Table, one_line
 from evidencedesk.harness._record.run import Record
-from evidencedesk.harness._statistics.noise import smallest_fall
+from evidencedesk.harness._statistics.noise import Tally, smallest_fall
 from evidencedesk.harness._views import gate_rules
 from evidencedesk.harness._views.compare import Comparison, compare
 from evidencedesk.harness._views.gate_rules import Rules
@@ -121,7 +121,7 @@ def gate(
             if not scoring_changes(baseline, new, noise=True):
                 notes.append("If the scorer is a judge that varies, use noise=True (--noise).")
     falls = rules.broken_by(tallies)
-    reasons += falls or _hidden_by_outages(rules, baseline, new)
+    reasons += falls or _hidden_by_outages(rules, tallies, baseline, new)
     for name, limit in limits.items():
         reasons += gate_rules.fall(name, baselines[name], metrics[name][1], limit)
     if not baseline.pass_rate:
@@ -134,8 +134,11 @@ def gate(
     return Verdict(reasons, metrics, compare(baseline, new), notes, smallest)
 
 
-def _hidden_by_outages(rules: Rules, baseline: Record, new: Record) -> list[str]:
-    if not (reasons := rules.broken_by(gate_rules.with_outages_passed(baseline, new))):
+def _hidden_by_outages(
+    rules: Rules, tallies: Mapping[str, Tally], baseline: Record, new: Record
+) -> list[str]:
+    best = gate_rules.with_outages_passed(tallies, baseline, new)
+    if best == tallies or not (reasons := rules.broken_by(best)):
         return []
     return [
         "The baseline has trials with no verdict (unavailable or scorer_error), which may hide a "

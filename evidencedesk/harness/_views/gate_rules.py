@@ -112,7 +112,9 @@ def tally_cases(baseline: Record, new: Record) -> dict[str, Tally]:
     }
 
 
-def with_outages_passed(baseline: Record, new: Record) -> dict[str, Tally]:
+def with_outages_passed(
+    tallies: Mapping[str, Tally], baseline: Record, new: Record
+) -> dict[str, Tally]:
     """The tallies if the baseline had passed the trials that have no verdict, which lower the bar.
 
     A scorer that fails on a case in both runs has a fault of its own, and that is no outage.
@@ -123,7 +125,6 @@ def with_outages_passed(baseline: Record, new: Record) -> dict[str, Tally]:
 
     lost = count(baseline, "scorer_error") - count(new, "scorer_error")
     lost += count(baseline, "unavailable")
-    tallies = tally_cases(baseline, new)
     return {case: t._replace(old_passes=t.old_passes + lost[case]) for case, t in tallies.items()}
 
 
