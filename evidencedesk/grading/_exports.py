@@ -52,6 +52,6 @@ def write_exports(
     if (stale := out / "canvas.csv").exists() and not (out / ".state" / stale.name).exists():
         warning = f"{stale} may be out of date. Give --canvas once more, to keep it up to date."
         if any(grade.held for grade in grades):
-            warning += f" The old one is now {stale.rename(backup_of(stale, out / 'backups'))}."
+            warning += f" The old one is now {stale.rename(backup_of(stale))}."
         warn(warning)
     return lines

@@ -129,7 +129,7 @@ def update_grades(
         for column, value in row.items():
             sheet.rows[line][at[column]] = value
         grades.append(_grade(result, row))
-    back_up(path, state.parent / "backups")
+    back_up(path)
     if sheet != before:
         _write(path, sheet)
     # Written second: after a crash in between, new cells only look like the instructor's.
@@ -155,7 +155,7 @@ def vanished_marks(path: Path) -> str:
         rows = (row for row in _rows(sheet).values() if any(map(row.get, typed)))
         return {row.get("id") or row["student"]: row["student"] for row in rows}
 
-    now, last = marked(path), last_backup(path, path.parent / "backups")
+    now, last = marked(path), last_backup(path)
     with suppress(ValueError):  # A backup that was edited by hand.
         was = marked(last) if last else {}
         if gone := [
