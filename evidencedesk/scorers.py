@@ -199,16 +199,14 @@ def _lettered_options_in(answer: str, texts: dict[str, str], with_i: bool) -> li
     whole = [x for x, text in texts.items() if text.strip() == answer.strip().rstrip(".")]
     if whole and letter_of(answer) not in texts:
         return whole
-    for letter, text in texts.items():
-        if not letter_of(text):
-            quoted = rf"\b{letter}[.):* ]+{re.escape(text.strip())}(?!\w)"
-            answer = re.sub(quoted, f"{letter})", answer)
-    for letter, text in texts.items():  # "B) Rome" and "Rome, since B ..." also name Rome's option.
-        if not letter_of(text):
-            misquoted = rf"\b([A-Z][.):]) +{re.escape(text.strip())}\W*$"
-            answer = re.sub(misquoted, rf"\1 {letter}", answer)
-            opening = rf"(?i)(^\W*|answer is:? \W*){re.escape(text.strip())}(?=\**[.,!;](?!\d))"
-            answer = re.sub(opening, rf"\1{letter})", answer)
+    worded = [(x, re.escape(text.strip())) for x, text in texts.items() if not letter_of(text)]
+    for letter, pattern in worded:
+        answer = re.sub(rf"\b{letter}[.):* ]+{pattern}(?!\w)", f"{letter})", answer)
+    for letter, pattern in worded:  # "B) Rome" and "Rome, since B ..." also name Rome's option.
+        misquoted = rf"\b([A-Z][.):]) +{pattern}\W*$"
+        answer = re.sub(misquoted, rf"\1 {letter}", answer)
+        opening = rf"(?i)(^\W*|answer is:? \W*){pattern}(?=\**[.,!;](?!\d))"
+        answer = re.sub(opening, rf"\1{letter})", answer)
     # Where the options are known, the N of "10 N" is none of them.
     if letters := [x for x in _letters_in(answer, with_i) if x in texts or not texts]:
         return [_Denied(f"not {x}") if _is_denied(x, answer) else x for x in letters]

@@ -3,7 +3,9 @@
 import re
 import unicodedata
 
-_DIGITS, _RAISED_DIGITS = "-−+0123456789", "⁻⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹"
+_SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+_RAISED = str.maketrans("-−+0123456789", "⁻⁻⁺" + _SUPERSCRIPTS)
+_LOWERED = str.maketrans("⁻⁺" + _SUPERSCRIPTS, "-+0123456789")
 _LATEX = {
     **{r"\times": "×", r"\cdot": "·", r"\pm": "±", r"\approx": "≈", r"\%": "%", r"\$": "$"},
     **{r"\geq": "≥", r"\ge": "≥", r"\leq": "≤", r"\le": "≤", r"\neq": "≠", r"\mu": "µ"},
@@ -21,7 +23,7 @@ _MARKED = re.compile(r"(?<![A-Za-z\d*\\])(\*{1,3}|`|__|\${1,2})(?=\S)(.{1,200}?)
 _MINUS = re.compile(
     r"(?i)(?<![\w)%])(?<!\d )(?<!plus or )(?:[−–‑]|(?:minus|negative) )(?=[$€£]?\d)"
 )
-_POWER = re.compile(rf"(?<=\d)[⁻⁺]?[{_RAISED_DIGITS[3:]}]+")
+_POWER = re.compile(rf"(?<=\d)[⁻⁺]?[{_SUPERSCRIPTS}]+")
 _FRACTION = re.compile(r"(?:(\d{1,9}) ?)?([¼-¾⅐-⅞])")
 # After "is", or alone, "[12, 80]" is an answer, and not a reference to a source.
 CITATION = re.compile(
@@ -38,12 +40,11 @@ def plain_notation(text: str) -> str:
     for _ in range(2):  # One mark may enclose another.
         text = _LATEX_STYLE.sub(r"\1", _MARKED.sub(r"\2", text))
     text = _MINUS.sub("-", _LATEX_SIGN.sub(lambda sign: _LATEX[sign[0]], text))
-    lowered = str.maketrans(_RAISED_DIGITS[1:], "-" + _DIGITS[2:])
-    text = _POWER.sub(lambda power: "^" + power[0].translate(lowered), text)
+    text = _POWER.sub(lambda power: "^" + power[0].translate(_LOWERED), text)
     return _FRACTION.sub(lambda f: f"{int(f[1] or 0) + unicodedata.numeric(f[2]):.12g}", text)
 
 
 def raised(text: str) -> str:
     """A whole number as a superscript. Other text, such as the end of "1st", stays."""
     is_whole = re.fullmatch(r"[-−+]?[0-9]+", text)
-    return text.translate(str.maketrans(_DIGITS, _RAISED_DIGITS)) if is_whole else text
+    return text.translate(_RAISED) if is_whole else text

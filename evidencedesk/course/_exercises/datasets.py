@@ -37,16 +37,15 @@ def _tool_case(answer: Any) -> str:
         raise Mistake(f"EvalCase refuses it. {'; '.join(faults)}.") from None
     require(case.kind == "tool", 'A case that calls a tool has the kind "tool".')
     require(case.id not in [one.id for one in _dataset().cases], f"The id {case.id} is taken.")
-    result = evals.run_tool_case(case, default_registry(_CORPUS))
+    registry = default_registry(_CORPUS)
+    result = evals.run_tool_case(case, registry)
     reached = case.input["name"] == "calculator" and result.detail in ("ok", "bad_expression")
     require(reached, 'The call does not reach the calculator. Compare it with case["tl02"].input.')
     require(result.detail != "ok", "That expression does not divide by zero.")
     # If division is all that is wrong with it, it works with each division made a sum.
     summed = re.sub(r"//?|%", "+", case.input["arguments"]["expression"])
     changed = {**case.input, "arguments": {"expression": summed}}
-    repaired = evals.run_tool_case(
-        case.model_copy(update={"input": changed}), default_registry(_CORPUS)
-    )
+    repaired = evals.run_tool_case(case.model_copy(update={"input": changed}), registry)
     other_fault = "That expression does not divide by zero: the calculator cannot read it."
     require(repaired.detail == "ok", other_fault)
     require(result.passed, f"It expects {case.expect}, but the tool gives {result.detail}.")
